@@ -46,7 +46,7 @@ def evaluate(
     if explain and not output.predictions:
         click.echo("Warning: --explain shows only in the file of --predictions", err=True)
     with (
-        output.trial(data.dataset(files), data.schedule()) as trial,
+        output.trial(data.dataset(files, packed=True), data.schedule()) as trial,
         activity(lambda: f"{trial.predicted:,} records"),
     ):
         result, streams = evaluate(trial, strategy, settings, explain, costs)

@@ -41,7 +41,7 @@ class DataOptions:
     label_rate: float = 1.0
     seed: int = 0
 
-    def dataset(self, paths: Sequence[str | Path]) -> "Dataset":
+    def dataset(self, paths: Sequence[str | Path], packed: bool = False) -> "Dataset":
         """Says on standard error how the columns are read."""
         from driftrecall.cli.notices import show_columns, show_warnings
         from driftrecall.evaluation.readers.dataset import Dataset
@@ -58,7 +58,7 @@ class DataOptions:
             decimal=_DECIMAL_MARKS[self.decimal] if self.decimal else None,
             date_order=self.date_order,
         )
-        dataset = Dataset(paths, roles, dialect)
+        dataset = Dataset(paths, roles, dialect, packed)
         show_columns(dataset.columns)
         return dataset
 

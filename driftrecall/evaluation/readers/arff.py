@@ -9,7 +9,7 @@ from driftrecall.errors import InputError
 from driftrecall.evaluation.readers.roles import Kind
 from driftrecall.evaluation.readers.table import (
     LineError,
-    NumberedRow,
+    Row,
     Table,
     chunked,
     distinct_names,
@@ -86,7 +86,7 @@ def _directive(java: re.Match[str]) -> str:
 
 def _rows(
     content: Iterator[tuple[int, str]], attributes: list[_Attribute]
-) -> Iterator[NumberedRow]:
+) -> Iterator[tuple[int, Row]]:
     omitted = [attribute.omitted for attribute in attributes]
     dates = [(at, own.date_format) for at, own in enumerate(attributes) if own.date_format]
     for number, line in content:
@@ -94,6 +94,9 @@ def _rows(
             row = _sparse_cells(line, omitted, number)
         else:
             needs_care = "'" in line or '"' in line or "%" in line
+            if not needs_care and not dates and line.count(",") + 1 == len(omitted):
+                yield number, line
+                continue
             row = _cells(line, number) if needs_care else line.split(",")
             if len(row) != len(omitted):
                 row = _fitted(row, len(omitted), number)

@@ -47,6 +47,11 @@ class Reader(dict[str, Any]):
     kind: ClassVar[Kind] = "category"
     odd: str | None = None  # The first cell that was read as missing because it made no sense.
 
+    @property
+    def reads_plain_numbers(self) -> bool:
+        """Whether a cell like `-12.5` is to it what it is to `float`."""
+        return False
+
     def read(self, cells: Sequence[Any], typed: bool) -> Sequence[Any]:
         if len(self) > _REMEMBERED_CELLS:
             self.clear()
@@ -112,6 +117,10 @@ class Numbers(Reader):
 
     def __init__(self, form: NumberFormat) -> None:
         self._form = form
+
+    @property
+    def reads_plain_numbers(self) -> bool:
+        return self._form.is_plain
 
     def read(self, cells: Sequence[Any], typed: bool) -> Sequence[Any]:
         # Looking a cell up is faster than parsing it, as long as few cells are new.

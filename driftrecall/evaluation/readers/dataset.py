@@ -21,6 +21,9 @@ class Dataset:
     """Files that can be read any number of times, a batch at a time. `-` is standard input.
 
     The start of each is read at once, so that a wrong option stops a run before it begins.
+
+    With `packed`, a record's features may be MessagePack already, which only a `Stream` can read.
+    For a table of plain numbers, that is several times as fast.
     """
 
     def __init__(
@@ -28,9 +31,11 @@ class Dataset:
         paths: Sequence[str | os.PathLike[str]],
         roles: Roles | None = None,
         dialect: Dialect | None = None,
+        packed: bool = False,
     ) -> None:
         self._sources = [Source(path) for path in paths]
         self._roles, self._dialect = roles or Roles(), dialect or Dialect()
+        self._packed = packed
         self._message_columns: dict[Column, None] = {}
         self.name = ", ".join(source.name for source in self._sources)
         maker, has_rows = RecordMaker(self._roles, self._dialect), False
@@ -43,7 +48,7 @@ class Dataset:
 
     def batches(self) -> Iterator[list[Message]]:
         """New messages, which the caller may change. A record without an id is given `row-N`."""
-        maker, records = RecordMaker(self._roles, self._dialect), 0
+        maker, records = RecordMaker(self._roles, self._dialect, self._packed), 0
         for source in self._sources:
             for batch in self._read(source, maker):
                 for message in batch:

@@ -4,14 +4,16 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import msgspec
+
 from driftrecall.errors import InputError
 from driftrecall.evaluation.readers import cells
 from driftrecall.evaluation.readers.inference import Sample, infer_readers
 from driftrecall.evaluation.readers.layout import Layout
 from driftrecall.evaluation.readers.roles import Column, Dialect, Role, Roles
-from driftrecall.evaluation.readers.table import CellError, Chunk, LineError, Table, quoted
+from driftrecall.evaluation.readers.table import CellError, Chunk, Columns, LineError, Table, quoted
 from driftrecall.models.columns import as_dicts
-from driftrecall.models.messages import Message, Record
+from driftrecall.models.messages import MAX_FIELDS, Message, Record
 from driftrecall.models.parsing import parse_message
 
 _log = logging.getLogger("driftrecall")
@@ -22,8 +24,8 @@ Values = dict[str, Sequence[Any]]  # By column.
 class RecordMaker:
     """A column's type is inferred once, from the first chunk in which it holds anything."""
 
-    def __init__(self, roles: Roles, dialect: Dialect) -> None:
-        self._roles, self._dialect = roles, dialect
+    def __init__(self, roles: Roles, dialect: Dialect, packs: bool = False) -> None:
+        self._roles, self._dialect, self._packs = roles, dialect, packs
         self._layout: Layout | None = None
         self._seen: dict[str, Role] = {}
         self._readers: dict[str, cells.Reader] = {}
@@ -44,30 +46,49 @@ class RecordMaker:
                     f"there is no column {quoted(layout.label)}, the first file's label"
                 )
             self._meet_columns(layout, table, chunk)
+            # A short file is all sample, and not worth compiling for.
+            packed, chunk = self._pack(table, chunk) if self._packs and number else (None, chunk)
             values = {
                 name: self._read(name, table, chunk, file)
                 for name in chunk.columns
                 if name in self._readers
             }
-            yield self._records(layout, values, chunk)
+            yield self._records(layout, values, chunk, packed)
 
     def _meet_columns(self, layout: Layout, table: Table, chunk: Chunk) -> None:
         kinds, samples = {**table.declared, **layout.kinds}, {}
-        for name, column in chunk.columns.items():
+        for name in chunk.columns:
             role = self._seen.setdefault(name, layout.roles.get(name, "feature"))
             if name in self._readers or role == "ignored":
                 continue
-            sample = Sample(column, table.typed)
+            sample = Sample(chunk.columns[name], table.typed)
             if role in ("label", "id"):
                 numbered = sample.kind == "number"
                 self._readers[name] = cells.NumberedClasses() if numbered else cells.Names()
                 if role == "label" and not numbered:
-                    _warn_of_gaps(column)
+                    _warn_of_gaps(chunk.columns[name])
             elif sample.counts or name in kinds:
                 samples[name] = sample
                 if role == "context" and kinds.get(name, sample.kind) == "text":
                     kinds[name] = "category"
         self._readers |= infer_readers(samples, kinds, table, self._dialect)
+
+    def _pack(self, table: Table, chunk: Chunk) -> tuple[list[msgspec.Raw] | None, Chunk]:
+        """Each row's features, if all are plain numbers, and the chunk that is left to read."""
+        from driftrecall.evaluation.readers.plain_numbers import split_off_numbers
+        from driftrecall.models.features.packing import pack_numbers
+
+        columns, readers = chunk.columns, self._readers
+        features = {name: readers.get(name) for name in columns if self._seen[name] == "feature"}
+        if (
+            isinstance(columns, Columns)
+            and not table.typed
+            and 0 < len(features) <= MAX_FIELDS
+            and all(each is not None and each.reads_plain_numbers for each in features.values())
+            and (split := split_off_numbers(columns, features))
+        ):
+            return pack_numbers(tuple(features), split.numbers), Chunk(split.others, chunk.lines)
+        return None, chunk
 
     def _read(self, name: str, table: Table, chunk: Chunk, file: str) -> Sequence[Any]:
         reader, column = self._readers[name], chunk.columns[name]
@@ -88,7 +109,9 @@ class RecordMaker:
             )
         return values
 
-    def _records(self, layout: Layout, values: Values, chunk: Chunk) -> list[Message]:
+    def _records(
+        self, layout: Layout, values: Values, chunk: Chunk, packed: Sequence[Any] | None
+    ) -> list[Message]:
         rows = len(chunk.lines)
         parts: dict[str, Values] = {"feature": {}, "text": {}, "context": {}, "id": {}, "label": {}}
         for name, column in values.items():
@@ -102,7 +125,7 @@ class RecordMaker:
             Record(id=id, features=fields, text=text, context=context, label=label)
             for id, fields, text, context, label in zip(
                 next(iter(parts["id"].values()), absent),
-                self._fields(features, rows) if features or not texts else absent,
+                packed or (self._fields(features, rows) if features or not texts else absent),
                 texts["text"] if list(texts) == ["text"] else bodies,
                 self._fields(contexts, rows) if "context" in layout.roles.values() else absent,
                 values.get(layout.label, absent),
@@ -133,7 +156,8 @@ def _warn_of_gaps(labels: Sequence[Any]) -> None:
 
 
 def _check(record: Any, line: int) -> None:
+    features = record.features if isinstance(record.features, dict) else {}
     try:
-        parse_message({"features": record.features or {}, "context": record.context})
+        parse_message({"features": features, "context": record.context})
     except InputError as error:
         raise LineError(line, str(error)) from error

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ SAMPLE_ROWS = 1_000
 BATCH_ROWS = 256
 _CHUNK_CELLS = 500_000
 
+Row = str | Sequence[Any]  # Its cells, or one text with a comma between each two and no other.
 NumberedRow = tuple[int, Sequence[Any]]
 
 
@@ -30,6 +32,32 @@ class CellError(InputError):
         self.cell = cell
 
 
+class Columns(Mapping[str, Sequence[Any]]):
+    """Rows, which are split and turned into columns only when one is asked for."""
+
+    def __init__(self, names: Sequence[str], rows: Sequence[Row]) -> None:
+        self._names, self._rows = names, rows
+        self.rows = len(rows)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __getitem__(self, name: str) -> Sequence[Any]:
+        return self._columns[name]
+
+    def joined(self) -> str:
+        """Cells of text, row by row, with a comma after each."""
+        return ",".join([row if type(row) is str else ",".join(row) for row in self._rows]) + ","
+
+    @cached_property
+    def _columns(self) -> dict[str, Sequence[Any]]:
+        cells = [row.split(",") if type(row) is str else row for row in self._rows]
+        return dict(zip(self._names, zip(*cells, strict=True), strict=True))
+
+
 class Chunk(NamedTuple):
     columns: Mapping[str, Sequence[Any]]  # In the file's order.
     lines: Sequence[int]
@@ -44,11 +72,11 @@ class Table(NamedTuple):
     semicolons: bool = False  # They come from places where 1.234 is over a thousand.
 
 
-def chunked(names: Sequence[str], rows: Iterable[NumberedRow]) -> Iterator[Chunk]:
+def chunked(names: Sequence[str], rows: Iterable[tuple[int, Row]]) -> Iterator[Chunk]:
     rows, size = iter(rows), SAMPLE_ROWS
     while taken := list(islice(rows, min(size, _CHUNK_CELLS // len(names) + 1))):
         lines, cells = zip(*taken, strict=True)
-        yield Chunk(dict(zip(names, zip(*cells, strict=True), strict=True)), lines)
+        yield Chunk(Columns(names, cells), lines)
         size = BATCH_ROWS
 
 
