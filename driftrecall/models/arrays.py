@@ -23,12 +23,21 @@ def arrays_of(group: tuple[Any, ...]) -> tuple[NDArray[Any], ...]:
     return group
 
 
+def check_types(loaded: tuple[Any, ...], usual: tuple[Any, ...]) -> None:
+    """For nested tuples of arrays that will reach an `unchecked` loop."""
+    for own, other in zip(loaded, usual, strict=True):
+        if isinstance(other, tuple):
+            check_types(own, other)
+        elif (own.dtype, own.ndim) != (other.dtype, other.ndim):
+            raise TypeError(f"{own.ndim} axes of {own.dtype}, not {other.ndim} of {other.dtype}")
+
+
 def resized(array: NDArray[Element], *shape: int) -> NDArray[Element]:
     """The array cut or padded with zeros to `shape`; axes that it leaves out stay as they are."""
     shape += array.shape[len(shape) :]
     if shape == array.shape:
         return array
-    shared = tuple(slice(min(old, new)) for old, new in zip(array.shape, shape, strict=True))
+    shared = tuple(map(slice, map(min, array.shape, shape)))
     result = np.zeros(shape, array.dtype)
     result[shared] = array[shared]
     return result

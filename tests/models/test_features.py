@@ -71,7 +71,7 @@ def test_a_missing_value_gives_no_feature(missing):
 
 @given(st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(2**63), 2**64 - 1))
 def test_numbers_arrive_exactly(number):
-    assert tokens(features={"a": number, "b": 7}).tokens["value"][:2].tolist() == [float(number), 7]
+    assert tokens(features={"a": number, "b": 7}).fields["value"][:2].tolist() == [float(number), 7]
 
 
 @pytest.mark.parametrize("size", [15, 16, 31, 32, 255, 256, 65_535, 65_536])

@@ -15,10 +15,13 @@ import regex
 
 from driftrecall.models.arrays import Floats
 from driftrecall.models.features.calendar import expand_timestamps
-from driftrecall.models.messages import ContextFields, Record
+from driftrecall.models.messages import ContextFields, Record, Text
 
 _encode = msgspec.msgpack.Encoder().encode
 _NOTHING: dict[str, str] = {}
+_NO_BYTES = msgspec.Raw(b"")
+_PAIR = msgspec.Raw(_encode((None, None))[:-2])
+_ONE_TEXT = msgspec.Raw(_encode({"text": None})[:-1])
 
 _UNSPACED = r"\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _TOKEN = regex.compile(
@@ -31,13 +34,21 @@ _DECORATION = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\u00ad\u200c\u200d]")
 
 
 def pack_record(record: Record) -> bytes:
-    return _encode(_content(record))
+    return _encode((record.features or _NOTHING, _texts(record.text)))
 
 
 def pack_together(records: Sequence[Record]) -> bytes:
     """What `pack_record` gives for each, end to end."""
-    list_header = len(_encode([None] * len(records))) - len(records)
-    return _encode(list(map(_content, records)))[list_header:]
+    count, texts = len(records), [each.text for each in records]
+    # Pieces that are packed already spare each record a call, a tuple and a dict.
+    pieces: list[object] = [_PAIR, None, _NO_BYTES, _NOTHING] * count
+    pieces[1::4] = [each.features or _NOTHING for each in records]
+    if all([type(text) is str and text.isascii() for text in texts]):  # noqa: C419
+        pieces[2::4], pieces[3::4] = [_ONE_TEXT] * count, texts
+    elif texts.count(None) < count:
+        pieces[3::4] = map(_texts, texts)
+    list_header = len(_encode([None] * len(pieces))) - len(pieces)
+    return _encode(pieces)[list_header:]
 
 
 def pack_numbers(names: tuple[str, ...], numbers: Floats) -> list[msgspec.Raw]:
@@ -45,7 +56,7 @@ def pack_numbers(names: tuple[str, ...], numbers: Floats) -> list[msgspec.Raw]:
     blank, packed_type, row_type = _row_of_numbers(names)
     rows = bytearray(blank) * len(numbers)
     np.frombuffer(rows, packed_type)[:] = numbers.view(row_type)[:, 0]
-    whole, size = memoryview(rows), len(blank)
+    whole, size = bytes(rows), len(blank)
     return [msgspec.Raw(whole[at : at + size]) for at in range(0, len(rows), size)]
 
 
@@ -66,13 +77,10 @@ def _row_of_numbers(names: tuple[str, ...]) -> tuple[bytes, np.dtype[Any], np.dt
     return blank, packed_type, np.dtype(fields | {"formats": ["f8"] * len(names)})
 
 
-def _content(record: Record) -> tuple[object, object]:
-    text = record.text
+def _texts(text: Text | None) -> dict[str, str]:
     if isinstance(text, str):
-        text = {"text": text if text.isascii() else spaced_words(text)}
-    elif text:
-        text = {name: spaced_words(body) for name, body in text.items() if body}
-    return record.features or _NOTHING, text or _NOTHING
+        return {"text": text if text.isascii() else spaced_words(text)}
+    return {name: spaced_words(body) for name, body in text.items() if body} if text else _NOTHING
 
 
 def spaced_words(text: str) -> str:

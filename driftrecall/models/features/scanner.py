@@ -3,23 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftrecall.models.arrays import Bytes, Fields, Ints
-from driftrecall.models.compiled import compiled_in_place, part_of_loop, small_part
+from driftrecall.models.compiled import compiled_in_place, part_of_loop, small_part, unchecked
+from driftrecall.models.spans import span
 from driftrecall.models.steps import CATEGORY, NUMBER, TAG, WORD
 
-# The spans point into the packed bytes, so that a feature can be named when it is first learnt.
-TOKEN = np.dtype(
-    [
-        ("key", np.uint64),
-        ("field", np.uint64),
-        ("value", np.float64),
-        ("field_start", np.uint32),
-        ("field_end", np.uint32),
-        ("start", np.uint32),
-        ("end", np.uint32),
-        ("kind", np.uint64),
-    ]
+# Positions are in the packed bytes, so that a feature can be named when it is first learnt.
+_TOKEN = np.dtype([("key", np.uint64), ("end", np.uint32), ("field", np.uint32)])
+# What the words of a text share is kept once, so that a plan's tokens fit the processor's cache.
+_FIELD = np.dtype(
+    [("key", np.uint64), ("value", np.float64)]
+    + [(name, np.uint32) for name in ("kind", "name_start", "name_end", "start")]
 )
 
 # Each byte as it is hashed in a word: in lower case, or zero if it ends the word.
@@ -35,6 +31,7 @@ LETTER = np.array(
 _PREAMBLE = b"falsetrue"
 _FNV_BASIS = np.uint64(0xCBF29CE484222325)
 _FNV_PRIME = np.uint64(0x100000001B3)
+_ALL_BITS = ~np.uint64(0)
 
 # MessagePack's type bytes.
 _NIL, _FALSE, _TRUE, _FLOAT = 0xC0, 0xC2, 0xC3, 0xCB
@@ -46,33 +43,38 @@ class Rows(NamedTuple):
 
     packed: Bytes
     tokens: Fields
+    fields: Fields  # At the index of the field's first token.
     start: Ints
+    unknown: NDArray[np.uint32]  # Working space, as long as `tokens`.
 
 
 def scan(rows: list[bytes]) -> Rows:
     packed = np.frombuffer(b"".join([_PREAMBLE, *rows]), np.uint8)
-    # A token takes two bytes or more.
-    scanned = Rows(packed, np.empty(len(packed) // 2, TOKEN), np.empty(len(rows) + 1, np.int64))
-    _scan(*scanned, len(_PREAMBLE))
-    return scanned
+    most = len(packed) // 2  # A token takes two bytes or more.
+    tokens, fields = np.empty(most, _TOKEN), np.empty(most, _FIELD)
+    start = np.empty(len(rows) + 1, np.int64)
+    unchecked(_scan)(packed, tokens, fields, start, len(_PREAMBLE))
+    return Rows(packed, tokens, fields, start, np.empty(most, np.uint32))
 
 
 @compiled_in_place
-def _scan(packed: Bytes, tokens: Fields, row_start: Ints, at: int) -> None:
+def _scan(packed: Bytes, tokens: Fields, fields: Fields, row_start: Ints, at: int) -> None:
     count = 0
     for row in range(len(row_start) - 1):
         row_start[row] = count
-        fields, at = _header(packed, at + 1)
-        for _ in range(fields):
-            at, count = _scan_field(packed, at, tokens, count)
+        features, at = _header(packed, at + 1)
+        for _ in range(features):
+            at, count = _scan_field(packed, at, tokens, fields, count)
         texts, at = _header(packed, at)
         for _ in range(texts):
-            at, count = _scan_text(packed, at, tokens, count)
+            at, count = _scan_text(packed, at, tokens, fields, count)
     row_start[-1] = count
 
 
 @small_part
-def _scan_field(packed: Bytes, at: int, tokens: Fields, count: int) -> tuple[int, int]:
+def _scan_field(
+    packed: Bytes, at: int, tokens: Fields, fields: Fields, count: int
+) -> tuple[int, int]:
     length, at = _header(packed, at)
     name = (at, at + length)
     at += length
@@ -81,12 +83,12 @@ def _scan_field(packed: Bytes, at: int, tokens: Fields, count: int) -> tuple[int
         return at + 1, count
     if code == _TRUE or code == _FALSE:  # noqa: SIM109
         spelling = (5, 9) if code == _TRUE else (0, 5)
-        _put(tokens, count, packed, CATEGORY, name, spelling, 1.0)
+        _put(tokens, fields, count, packed, CATEGORY, name, spelling, 1.0)
         return at + 1, count + 1
     if 0xA0 <= code <= 0xBF or _STR8 <= code <= _STR32:
         length, at = _header(packed, at)
         if length > 1 or (length == 1 and packed[at] != ord("?")):
-            _put(tokens, count, packed, CATEGORY, name, (at, at + length), 1.0)
+            _put(tokens, fields, count, packed, CATEGORY, name, (at, at + length), 1.0)
             count += 1
         return at + length, count
     if 0x90 <= code <= 0x9F or _ARRAY16 <= code <= _ARRAY32:
@@ -94,68 +96,57 @@ def _scan_field(packed: Bytes, at: int, tokens: Fields, count: int) -> tuple[int
         for _ in range(tags):
             length, at = _header(packed, at)
             if length:
-                _put(tokens, count, packed, TAG, name, (at, at + length), 1.0)
+                _put(tokens, fields, count, packed, TAG, name, (at, at + length), 1.0)
                 count += 1
             at += length
         return at, count
     value, at = _number(packed, at)
     if np.isfinite(value):
-        _put(tokens, count, packed, NUMBER, name, (0, 0), value)
+        _put(tokens, fields, count, packed, NUMBER, name, (0, 0), value)
         count += 1
     return at, count
 
 
 @part_of_loop
-def _scan_text(packed: Bytes, at: int, tokens: Fields, count: int) -> tuple[int, int]:
+def _scan_text(
+    packed: Bytes, at: int, tokens: Fields, fields: Fields, count: int
+) -> tuple[int, int]:
     length, at = _header(packed, at)
     name = (at, at + length)
-    field = _field_key(packed, WORD, name)
     length, at = _header(packed, at + length)
-    end, start, key = at + length, at, field
-    for stop, byte in enumerate(packed[at:end], at):
-        letter = LETTER[byte]
-        if letter:
-            key = (key ^ np.uint64(letter)) * _FNV_PRIME
-        else:
-            if stop > start:
-                _write(tokens, count, WORD, field, key, name, (start, stop), 1.0)
-                count += 1
-            start, key = stop + 1, field
-    if end > start:
-        _write(tokens, count, WORD, field, key, name, (start, end), 1.0)
-        count += 1
-    return end, count
+    first, end, in_word = count, at + length, 0
+    _put(tokens, fields, first, packed, WORD, name, (at, at), 1.0)
+    key = field = fields[first]["key"]
+    # Each byte writes the word so far, and a gap keeps it: a branch would miss once a word.
+    for position in span(at, end):
+        letter, token = np.uint64(LETTER[packed[position]]), tokens[np.uint64(count)]
+        token["key"], token["end"] = key, position
+        goes_on = np.int64(letter != 0)
+        count, in_word = count + (in_word & ~goes_on), goes_on
+        mask = np.uint64(goes_on) * _ALL_BITS
+        key = ((key ^ letter) * _FNV_PRIME & mask) | (field & ~mask)
+    tokens[count]["key"], tokens[count]["end"] = key, end
+    for word in span(first, count + in_word):
+        tokens[word]["field"] = first
+    return end, count + in_word
 
 
 @small_part
 def _put(
     tokens: Fields,
+    fields: Fields,
     index: int,
     packed: Bytes,
     kind: int,
     name: tuple[int, int],
-    span: tuple[int, int],
+    content: tuple[int, int],
     value: float,
 ) -> None:
-    field = _field_key(packed, kind, name)
-    _write(tokens, index, kind, field, _hash(packed, span, field), name, span, value)
-
-
-@part_of_loop
-def _write(
-    tokens: Fields,
-    index: int,
-    kind: int,
-    field: np.uint64,
-    key: np.uint64,
-    name: tuple[int, int],
-    span: tuple[int, int],
-    value: float,
-) -> None:
-    token = tokens[np.uint64(index)]
-    token["key"], token["field"], token["kind"], token["value"] = key, field, kind, value
-    token["field_start"], token["field_end"] = name
-    token["start"], token["end"] = span
+    token, field = tokens[np.uint64(index)], fields[np.uint64(index)]
+    key = _field_key(packed, kind, name)
+    field["key"], field["value"], field["kind"] = key, value, kind
+    field["name_start"], field["name_end"], field["start"] = name[0], name[1], content[0]
+    token["key"], token["end"], token["field"] = _hash(packed, content, key), content[1], index
 
 
 @small_part
@@ -165,8 +156,8 @@ def _field_key(packed: Bytes, kind: int, name: tuple[int, int]) -> np.uint64:
 
 
 @small_part
-def _hash(packed: Bytes, span: tuple[int, int], key: np.uint64) -> np.uint64:
-    for at in range(span[0], span[1]):
+def _hash(packed: Bytes, content: tuple[int, int], key: np.uint64) -> np.uint64:
+    for at in range(content[0], content[1]):
         key = (key ^ np.uint64(packed[np.uint64(at)])) * _FNV_PRIME
     return key
 

@@ -1,6 +1,6 @@
 """The compiled hash table that gives each learnt feature a slot."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ class Index(NamedTuple):
     """Derived from the slots, and never saved."""
 
     table: NDArray[np.int32]  # Open addressing: a slot, or -1. Its length is a power of two.
-    entry: NDArray[np.int32]  # Where each slot was last written, to find repeats within a step.
+    met: Bytes  # By slot, to find repeats within a row. All zero between rows.
 
 
 class Entries(NamedTuple):
@@ -70,18 +70,17 @@ def resolve(
             count = _repeat(entries, entries.start[step - 1], entries.split[step - 1], count)
         elif action != CONTEXT:
             count, unknown = _look_up(slots, index, rows, row, _NO_SALT, entries, count)
-        if action == LEARN and unknown[1]:
+        if action == LEARN:
             count, size = _insert(
                 slots, index, size, limit, rows, unknown, _NO_SALT, entries, count
             )
         entries.split[step] = count
         row = plan[CONTEXT_ROW, step]
         count, strange = _look_up(slots, index, rows, row, _CONTEXT_SALT, entries, count)
-        if action == LEARN and strange[1]:
+        if action == LEARN:
             count, size = _insert(
                 slots, index, size, limit, rows, strange, _CONTEXT_SALT, entries, count
             )
-        if action == LEARN:
             for entry in span(first, count):
                 slots.uses[np.uint64(entries.slot[entry])] += np.float32(1)
         entries.start[step + 1] = count
@@ -103,22 +102,23 @@ def _repeat(entries: Entries, start: int, stop: int, count: int) -> int:
 def _look_up(
     slots: Slots, index: Index, rows: Rows, row: int, salt: np.uint64, entries: Entries, count: int
 ) -> tuple[int, tuple[int, int]]:
-    """Add the row's known features. Also returns the span of tokens that holds all the others."""
-    first, unknown = count, (0, 0)
-    for token in range(rows.start[row], rows.start[row + 1]):
-        scanned = rows.tokens[np.uint64(token)]
-        slot = index.table[_place(index.table, slots.key, scanned["key"] ^ salt)]
+    """Add the row's known features. Also returns the span of `rows.unknown` that lists the rest."""
+    first, unknown = count, rows.start[row]
+    for number in span(rows.start[row], rows.start[row + 1]):
+        token = rows.tokens[number]
+        slot = index.table[_place(index.table, slots.key, token["key"] ^ salt)]
         if slot < 0:
-            unknown = (unknown[0] if unknown[1] else token, token + 1)
+            rows.unknown[unknown] = number
+            unknown += 1
             continue
         # Written either way, and kept only if new: a branch here would be a coin toss.
-        at, earlier = np.uint64(count), index.entry[np.uint32(slot)]
-        entries.slot[at], entries.value[at] = slot, scanned["value"]
-        earlier = min(max(earlier, first), count)
-        earlier = earlier if entries.slot[np.uint64(earlier)] == slot else count
-        index.entry[np.uint32(slot)] = earlier
-        count += int(earlier == count)
-    return count, unknown
+        at = np.uint64(count)
+        entries.slot[at], entries.value[at] = slot, rows.fields[token["field"]]["value"]
+        count += int(index.met[np.uint32(slot)] == 0)
+        index.met[np.uint32(slot)] = 1
+    for entry in span(first, count):
+        index.met[np.uint64(entries.slot[entry])] = 0
+    return count, (rows.start[row], unknown)
 
 
 @part_of_loop
@@ -128,16 +128,17 @@ def _insert(
     size: int,
     limit: int,
     rows: Rows,
-    tokens: tuple[int, int],
+    unknown: tuple[int, int],
     salt: np.uint64,
     entries: Entries,
     count: int,
 ) -> tuple[int, int]:
-    for token in range(tokens[0], tokens[1]):
-        place = _place(index.table, slots.key, rows.tokens[token]["key"] ^ salt)
+    for at in range(unknown[0], unknown[1]):
+        token = rows.tokens[rows.unknown[at]]
+        place = _place(index.table, slots.key, token["key"] ^ salt)
         if index.table[place] < 0 and size < limit:
             index.table[place] = entries.slot[count] = size
-            entries.value[count] = rows.tokens[token]["value"]
+            entries.value[count] = rows.fields[token["field"]]["value"]
             _describe(slots, size, rows, token, salt)
             count, size = count + 1, size + 1
     return count, size
@@ -174,19 +175,22 @@ def _place(table: NDArray[np.int32], keys: Keys, key: np.uint64) -> np.uint64:
 
 
 @part_of_loop
-def _describe(slots: Slots, slot: int, rows: Rows, number: int, salt: np.uint64) -> None:
+def _describe(slots: Slots, slot: int, rows: Rows, token: Any, salt: np.uint64) -> None:
     """Names read `amount`, `channel=web`, `tags:urgent` and `text:refund`."""
-    token = rows.tokens[number]
-    slots.key[slot], slots.field[slot] = token["key"] ^ salt, token["field"] ^ salt
-    slots.kind[slot] = kind = token["kind"]
+    field = rows.fields[token["field"]]
+    slots.key[slot], slots.field[slot] = token["key"] ^ salt, field["key"] ^ salt
+    slots.kind[slot] = kind = field["kind"]
     length = 0
-    for at in range(token["field_start"], token["field_end"]):
+    for at in range(field["name_start"], field["name_end"]):
         if length < NAME_BYTES - (0 if kind == NUMBER else 16):
             slots.name[slot, length] = rows.packed[at]
             length += 1
     if kind != NUMBER:
         slots.name[slot, length] = ord("=") if kind == CATEGORY else ord(":")
-    for at in range(token["start"], token["end"]):
+    start = np.int64(token["end"] if kind == WORD else field["start"])
+    while start > field["start"] and LETTER[rows.packed[start - 1]]:
+        start -= 1
+    for at in range(start, token["end"]):
         length += 1
         if length < NAME_BYTES:
             slots.name[slot, length] = LETTER[rows.packed[at]] if kind == WORD else rows.packed[at]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftrecall.models.arrays import Ints, compacted, grown, resized
+from driftrecall.models.arrays import Ints, check_types, compacted, grown, resized
 from driftrecall.models.compiled import unchecked
 from driftrecall.models.features.scanner import Rows
 from driftrecall.models.features.slots import (
@@ -30,7 +30,6 @@ class Vocabulary:
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.size = 0
-        self._has_run = False  # Whether `resolve` has checked the types of the present arrays.
         self._slots = Slots(
             key=np.zeros(0, np.uint64),
             field=np.zeros(0, np.uint64),
@@ -49,9 +48,9 @@ class Vocabulary:
         slots, most = self._slots, most_entries(rows.start, plan)
         known, start, split = np.empty((3, plan.shape[1] + 1), np.int64)
         entries = Entries(known, start, split, np.empty(most, np.int64), np.empty(most))
-        loop = unchecked(resolve) if self._has_run else resolve
-        done, self.size = loop(slots, self._index, self.size, self.limit, rows, plan, entries)
-        self._has_run = True
+        done, self.size = unchecked(resolve)(
+            slots, self._index, self.size, self.limit, rows, plan, entries
+        )
         return Steps._make(
             (
                 *plan[:CONTEXT_ROW, :done],
@@ -108,12 +107,12 @@ class Vocabulary:
 
     def restore(self, state: State) -> None:
         used = Slots(**state["slots"])
+        check_types(used, self._slots)
         self.size = len(used.key)
         self._slots = Slots._make(resized(array, state["capacity"]) for array in used)
         self._reindex()
 
     def _reindex(self) -> None:
         places = 2 << max(self.capacity - 1, 0).bit_length()
-        self._index = Index(np.full(places, -1, np.int32), np.zeros(self.capacity, np.int32))
+        self._index = Index(np.full(places, -1, np.int32), np.zeros(self.capacity, np.uint8))
         fill_table(self._index.table, self._slots.key[: self.size])
-        self._has_run = False

@@ -3,6 +3,7 @@
 import math
 from itertools import compress
 
+from driftrecall.models.compiled import unchecked
 from driftrecall.models.messages import EventKind
 from driftrecall.models.recall import signals
 from driftrecall.models.recall.judging import fit, latest, standalone
@@ -88,7 +89,7 @@ class Reaction:
 
     def _make_room(self) -> Dialogue[None]:
         working = self._working
-        room = room_for(working.memory.layout, self._steps, self._step, working.now)
+        room = unchecked(room_for)(working.memory.layout, self._steps, self._step, working.now)
         working.replace(with_room(working.memory, *room))
         if working.leader == NONE:
             yield from self._found_concept("first_label")

@@ -1,7 +1,7 @@
 """The `recall` strategy, as a stream sees it."""
 
 from driftrecall.errors import InputError
-from driftrecall.models.arrays import Ints
+from driftrecall.models.arrays import Ints, check_types
 from driftrecall.models.compiled import unchecked
 from driftrecall.models.recall.describing import describe
 from driftrecall.models.recall.loop import run_steps
@@ -42,10 +42,9 @@ class Recall(Strategy[RecallSettings]):
         working, settings, step = self._working, self.settings, 0
         use_context = settings.context and settings.memory
         while step < len(steps.action):
-            signal, step = (unchecked(run_steps) if working.has_run else run_steps)(
+            signal, step = unchecked(run_steps)(
                 working.memory, working.scratch, steps, answers, step, use_context, settings.blend
             )
-            working.has_run = True
             if signal != QUIET:
                 step = yield from Reaction(working, settings, steps, step, events).to(signal)
 
@@ -56,7 +55,9 @@ class Recall(Strategy[RecallSettings]):
         }
 
     def restore(self, state: State) -> None:
-        self._working.replace(from_state(Memory, state["memory"]))
+        memory = from_state(Memory, state["memory"])
+        check_types(memory, self._working.memory)
+        self._working.replace(memory)
         self.repository.concepts = [from_state(Stored, each) for each in state["repository"]]
 
     def repository_bytes(self) -> int:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from driftrecall.models.compiled import unchecked
 from driftrecall.models.recall.loop import settle
 from driftrecall.models.recall.memory import (
     RECENT,
@@ -31,7 +32,6 @@ class WorkingSet:
         self.scratch = new_scratch(memory)
         self.status: Any = memory.tracker.status[0]
         self.about = memory.concepts.about
-        self.has_run = False  # Whether the loop has checked the types of these arrays.
 
     @property
     def leader(self) -> int:
@@ -93,14 +93,14 @@ class WorkingSet:
         tracker.belief[lane] = 1
         self._begin_reign(lane, learnt, NONE)
         self.status["held"] = 0
-        settle(self.memory, self.scratch)
+        unchecked(settle)(self.memory, self.scratch)
 
     def crown(self, lane: int, epoch: int = NONE) -> None:
         """Make a known concept the leader. With `epoch`, context has told where its reign began."""
         self._begin_reign(lane, int(self.status["held"]), epoch)
         self.about["recalls"][lane] += 1
         self.status["review_at"] *= _REVIEW_DELAY_ON_RECALL
-        settle(self.memory, self.scratch)
+        unchecked(settle)(self.memory, self.scratch)
 
     def blank_leader(self) -> None:
         """Put a new concept that knows nothing in its place."""
