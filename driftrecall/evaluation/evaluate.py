@@ -7,7 +7,7 @@ from typing import NamedTuple
 from driftrecall.errors import InputError
 from driftrecall.evaluation.stopwatch import Stopwatch
 from driftrecall.evaluation.trial import Result, Trial, by_stream
-from driftrecall.models.messages import Record
+from driftrecall.models.messages import Message, Prediction, Record
 from driftrecall.models.registry import DEFAULT_STRATEGY, create_strategy
 from driftrecall.models.stream import Stream
 
@@ -46,9 +46,16 @@ def evaluate(
             for warning in outputs.warnings:
                 _log.warning("%s", warning)
             trial.take((), outputs.events)
-            answers[name] = iter(outputs.predictions)
-        trial.take([next(answers[each.stream]) for each in batch if type(each) is Record])
+            answers[name] = outputs.predictions
+        trial.take(_in_order_of(batch, answers))
     result = trial.result([stream.summary() for stream in streams.values()])
     if costs:
         result.costs = stopwatch.costs(streams.values())
     return Evaluation(result, streams)
+
+
+def _in_order_of(batch: list[Message], answers: dict[str, list[Prediction]]) -> list[Prediction]:
+    if len(answers) == 1:
+        return answers[batch[0].stream]
+    waiting = {stream: iter(own) for stream, own in answers.items()}
+    return [next(waiting[each.stream]) for each in batch if type(each) is Record]

@@ -4,7 +4,7 @@ import logging
 import re
 import unicodedata
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,36 +52,42 @@ class Classes(dict[str, int]):
         self[name] = index = len(self)
         return index
 
-    def index(self, label: ClassLabel | None) -> int:
-        if label is None:
-            return NO_CLASS
-        return self[label if type(label) is str else class_name(label)]
+    def indexes(self, labels: Iterable[ClassLabel | None]) -> list[int]:
+        return [
+            NO_CLASS if label is None else self[label if type(label) is str else class_name(label)]
+            for label in labels
+        ]
 
 
 class StreamLedger:
     """A stream's predictions come in the order of its records, so the two pair up by count."""
 
     def __init__(self, classes: Classes) -> None:
-        self._index = classes.index
+        self._classes = classes
         self.position, self.truth = array("q"), array("i")
         self.predicted, self.confidence = array("i"), array("f")
         self.concept = array("i")  # Negative where there was none.
         self.first_record = 0  # The stream's own number for it, if the stream had a past.
 
     def add_records(self, first: int, labels: Sequence[ClassLabel | None]) -> None:
-        self.position.extend(range(first, first + len(labels)))
-        self.truth.extend(map(self._index, labels))
+        self.position.fromlist(list(range(first, first + len(labels))))
+        self.truth.fromlist(self._classes.indexes(labels))
 
     def add_label(self, record: int, label: ClassLabel) -> None:
-        self.truth[record] = self._index(label)
+        [self.truth[record]] = self._classes.indexes([label])
 
     def add_predictions(self, predictions: Sequence[Prediction]) -> None:
         if not self.predicted:
             self.first_record = predictions[0].record
-        self.concept.extend([-1 if each.concept is None else each.concept for each in predictions])
-        self.predicted.extend([self._index(each.label) for each in predictions])
-        self.confidence.extend(
-            [max(each.probabilities.values()) if each.probabilities else 0 for each in predictions]
+        self.concept.fromlist([-1 if p.concept is None else p.concept for p in predictions])
+        self.predicted.fromlist(self._classes.indexes([p.label for p in predictions]))
+        self.confidence.fromlist(
+            [
+                p.probabilities[p.label]
+                if type(p.label) is str
+                else max(p.probabilities.values(), default=0)
+                for p in predictions
+            ]
         )
 
 

@@ -122,7 +122,7 @@ class Trial:
 
 
 def by_stream(messages: Iterable[OfStream]) -> dict[str, list[OfStream]]:
-    groups = defaultdict(list)
-    for message in messages:
-        groups[message.stream].append(message)
+    groups: dict[str, list[OfStream]] = defaultdict(list)
+    for stream, run in groupby(messages, attrgetter("stream")):
+        groups[stream] += run
     return groups

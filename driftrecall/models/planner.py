@@ -29,6 +29,12 @@ _step = _STEP.pack
 _NOTE_BYTES = 4
 _WORTH_A_BULK = 16  # Fewer records are quicker one by one.
 
+# Keeps a plan's arrays in the processor's cache, however long the batch.
+MESSAGES_PER_PLAN = 512
+# What each routine record adds to the first one's two steps.
+_ADVANCE = np.zeros((MESSAGES_PER_PLAN, 2, STEP_WIDTH), np.int64)
+_ADVANCE[:, :, [ROW, RECORD, CLOCK]] = np.arange(MESSAGES_PER_PLAN)[:, None, None]
+
 
 class NewClass(NamedTuple):
     """How much of a plan comes before a class's first label."""
@@ -64,7 +70,7 @@ class Planner:
         self._context_as_given: ContextFields | None = None
 
     def plan(self, messages: Sequence[Record | Label | Context], first: int) -> Plan:
-        """`first` is the position of these messages in their batch."""
+        """At most `MESSAGES_PER_PLAN`. `first` is their position in their batch."""
         plan, classes = Plan([self._context], self.clock), self.classes
         # Records that bring a known class, and change no context.
         routine: list[Record] = []
@@ -118,10 +124,7 @@ class Planner:
         ids = [each.id for each in records]
         pair = _step(PREDICT, row, NONE, number, self._epoch, number, plan.context_row)
         pair += _step(LEARN, row, NONE, number, self._epoch, number + 1, plan.context_row)
-        steps = np.frombuffer(bytearray(pair) * count, np.int64).reshape(count, 2, STEP_WIDTH)
-        for line in (ROW, RECORD, CLOCK):
-            for half in (0, 1):
-                steps[:, half, line] += np.arange(count)
+        steps = np.frombuffer(pair * count, np.int64).reshape(count, 2, -1) + _ADVANCE[:count]
         steps[:, 1, LABEL] = indexes
         plan.steps += steps.data
         # Rows are scanned end to end, and none of these is needed alone.

@@ -20,15 +20,12 @@ from driftrecall.models.messages import (
     class_name,
 )
 from driftrecall.models.outputs import Concept, Counters, Outputs, Refusal, Summary, TopFeature
-from driftrecall.models.planner import Plan, Planner
+from driftrecall.models.planner import MESSAGES_PER_PLAN, Plan, Planner
 from driftrecall.models.predictions import predictions
 from driftrecall.models.registry import DEFAULT_STRATEGY, create_strategy
 from driftrecall.models.runner import Runner
 from driftrecall.models.steps import NONE
 from driftrecall.models.strategy import Dialogue, Result
-
-# Keeps a plan's arrays in the processor's cache, however long the batch.
-_MESSAGES_PER_PLAN = 512
 
 
 class Stream:
@@ -230,8 +227,8 @@ def _runs(messages: Sequence[Message]) -> Iterator[tuple[int, int]]:
     commands = [at for at, message in enumerate(messages) if type(message) is ConceptCommand]
     first = 0
     for stop in (*commands, len(messages)):
-        for start in range(first, stop, _MESSAGES_PER_PLAN):
-            yield start, min(start + _MESSAGES_PER_PLAN, stop)
+        for start in range(first, stop, MESSAGES_PER_PLAN):
+            yield start, min(start + MESSAGES_PER_PLAN, stop)
         if stop < len(messages):
             yield stop, stop + 1
         first = stop + 1

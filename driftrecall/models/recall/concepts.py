@@ -103,20 +103,24 @@ def appraise(
     counts, weights, sections = concepts.counts[lane], concepts.weights[lane], inputs.sections[line]
     rows, values = inputs.row[line], inputs.value[line]
     opinions, linear = verdicts.opinions[lane], verdicts.linear[lane]
-    # A row that this concept has never seen would only favour its rarest class.
-    known = 0
-    for at in range(sections["counted"]):
-        known += int(concepts.squares[lane, rows[at]] > 0)
+    counted, squares, known = sections["counted"], concepts.squares[lane], 0
     # Two classes in a pass, since each sum waits for its own last addition.
     for one in range(0, len(linear), 2):
         other = min(one + 1, len(linear) - 1)
         evidence = math.log(concepts.totals[lane, RECORDS, one] + 1)
         other_evidence = math.log(concepts.totals[lane, RECORDS, other] + 1)
-        for at in range(sections["counted"]):
-            evidence += log_count(counts[rows[at], one])
-            other_evidence += log_count(counts[rows[at], other])
         score = other_score = np.float32(0)
-        for at in range(sections["linear"]):
+        known = at = 0
+        while at < counted:
+            row, count, other_count = rows[at], counts[rows[at], one], counts[rows[at], other]
+            evidence += log_count(count)
+            other_evidence += log_count(other_count)
+            score += weights[row, one] * values[at]
+            other_score += weights[row, other] * values[at]
+            # A row that this concept has never seen would only favour its rarest class.
+            known += int(squares[row] > 0)
+            at += 1
+        for at in range(counted, sections["linear"]):
             score += weights[rows[at], one] * values[at]
             other_score += weights[rows[at], other] * values[at]
         linear[one], linear[other] = evidence, other_evidence
@@ -175,11 +179,11 @@ def train(
 @part_of_loop
 def erase(concepts: Concepts, lane: int, inputs: Inputs, line: int) -> None:
     """Blank the rows of one record. For a young concept that is far quicker than blanking all."""
-    for row in inputs.row[line, : inputs.sections[line]["context"]]:
-        concepts.squares[lane, row] = 0
-        for label in range(concepts.counts.shape[2]):
-            concepts.counts[lane, row, label] = 0
-            concepts.weights[lane, row, label] = 0
+    counts, weights, squares = concepts.counts[lane], concepts.weights[lane], concepts.squares[lane]
+    # With the few classes innermost, the compiler would call `memset` twice for each row.
+    for label in range(counts.shape[1]):
+        for row in inputs.row[line, : inputs.sections[line]["context"]]:
+            counts[row, label] = weights[row, label] = squares[row] = 0
 
 
 @part_of_loop

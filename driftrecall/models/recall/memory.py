@@ -93,15 +93,20 @@ def new_memory() -> Memory:
     )
 
 
-def new_scratch(memory: Memory) -> Scratch:
+def scratch_shape(memory: Memory) -> tuple[int, int, int, int]:
+    """The arguments of `new_scratch`."""
     lanes, _, classes = memory.concepts.counts.shape
     width = width_needed(len(memory.layout.place), len(memory.layout.numbers.profile))
+    return lanes, classes, width, len(memory.window.label)
+
+
+def new_scratch(lanes: int, classes: int, width: int, neighbours: int) -> Scratch:
     return Scratch(
         inputs=empty_inputs(1, width),
         point=empty_point(),
         shared=np.zeros((SHARED_OPINIONS, classes), np.float32),
         verdicts=blank_verdicts(lanes, classes),
-        search=new_search(memory.window),
+        search=new_search(neighbours),
         shares=np.zeros(lanes),
         belief=np.zeros(lanes),
         probabilities=np.zeros(classes),
@@ -118,10 +123,13 @@ def reshaped_concepts(concepts: Concepts, lanes: int, rows: int, classes: int) -
 
 
 def with_shape(memory: Memory, slots: int, classes: int) -> Memory:
-    lanes, rows, _ = memory.concepts.counts.shape
+    lanes, rows, old_classes = memory.concepts.counts.shape
     recent, (shares, following, opinions) = memory.recent, memory.history
+    layout = memory.layout._replace(place=resized(memory.layout.place, slots))
+    if classes == old_classes:
+        return memory._replace(layout=layout)
     return memory._replace(
-        layout=memory.layout._replace(place=resized(memory.layout.place, slots)),
+        layout=layout,
         concepts=reshaped_concepts(memory.concepts, lanes, rows, classes),
         recent=recent._replace(shared=resized(recent.shared, *recent.shared.shape[:2], classes)),
         history=LabelHistory(
