@@ -66,7 +66,7 @@ class Rig:
 
     def __init__(self, broker, contender, *options):
         self._stack = stack = ExitStack()
-        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        self._folder = folder = stack.enter_context(tempfile.TemporaryDirectory())
         prefix = f"bench-{uuid.uuid4().hex[:8]}"
         self.deployment = stack.enter_context(Deployment(broker, prefix, Path(folder)))
         self.processes, self._unanswered = [], 0
@@ -97,7 +97,8 @@ class Rig:
         else:
             arguments = [self._contender, deployment.connection.broker, deployment.topics.prefix]
             command = [sys.executable, "-m", "benchmarks.kafka.peers", *arguments]
-            process = self._stack.enter_context(subprocess.Popen(command, cwd=ROOT))
+            environment = os.environ | {"APP_DATADIR": self._folder}  # Faust's.
+            process = self._stack.enter_context(subprocess.Popen(command, cwd=ROOT, env=environment))
             self._stack.callback(process.kill)
         self.processes.append(psutil.Process(process.pid))
         return self
