@@ -1,5 +1,7 @@
 """The command line. Commands import their work when they run, so that help is instant."""
 
+import atexit
+import gc
 import os
 from typing import Any
 
@@ -35,6 +37,8 @@ def main() -> None:
     """Classify streams whose concepts drift and come back."""
     # No command multiplies large matrices, yet numpy and scipy each start a spinning thread a core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Or Python would spend its last half second on collecting numba's objects.
+    atexit.register(gc.freeze)
 
 
 main.add_command(evaluate)

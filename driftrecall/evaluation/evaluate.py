@@ -35,11 +35,12 @@ def evaluate(
     streams: dict[str, Stream] = {}
     stopwatch = Stopwatch()
     process = stopwatch.process if costs else Stream.process
+    brief = not costs and not trial.writes_predictions
     for batch in trial.messages():
         answers = {}
         for name, messages in by_stream(batch).items():
             if name not in streams:
-                streams[name] = Stream(name, strategy, settings)
+                streams[name] = Stream(name, strategy, settings, brief)
             outputs = process(streams[name], messages, explain)
             if outputs.refusals:
                 raise InputError(outputs.refusals[0].reason)

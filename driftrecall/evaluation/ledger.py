@@ -82,12 +82,7 @@ class StreamLedger:
         self.concept.fromlist([-1 if p.concept is None else p.concept for p in predictions])
         self.predicted.fromlist(self._classes.indexes([p.label for p in predictions]))
         self.confidence.fromlist(
-            [
-                p.probabilities[p.label]
-                if type(p.label) is str
-                else max(p.probabilities.values(), default=0)
-                for p in predictions
-            ]
+            [max(p.probabilities.values()) if p.probabilities else 0 for p in predictions]
         )
 
 

@@ -67,6 +67,10 @@ class Trial:
         self._classes = Classes()
         self._predictions_file, self._events_file = predictions_file, events_file
 
+    @property
+    def writes_predictions(self) -> bool:
+        return self._predictions_file is not None
+
     def messages(self) -> Iterator[list[Message]]:
         """The data set, with its labels delayed or withheld as the schedule says."""
         couriers: dict[str, Courier] = {}

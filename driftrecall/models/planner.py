@@ -30,7 +30,7 @@ _NOTE_BYTES = 4
 _WORTH_A_BULK = 16  # Fewer records are quicker one by one.
 
 # Keeps a plan's arrays in the processor's cache, however long the batch.
-MESSAGES_PER_PLAN = 512
+MESSAGES_PER_PLAN = 1024
 # What each routine record adds to the first one's two steps.
 _ADVANCE = np.zeros((MESSAGES_PER_PLAN, 2, STEP_WIDTH), np.int64)
 _ADVANCE[:, :, [ROW, RECORD, CLOCK]] = np.arange(MESSAGES_PER_PLAN)[:, None, None]

@@ -13,20 +13,25 @@ from driftrecall.models.steps import NONE
 
 
 def predictions(
-    plan: Plan, run: Run, stream: str, labels: Sequence[ClassLabel], origin: int
+    plan: Plan, run: Run, stream: str, labels: Sequence[ClassLabel], origin: int, brief: bool
 ) -> list[Prediction]:
     """One for each of the plan's records, which are numbered from the stream's `origin`."""
     answers, rows = run.answers, np.array(plan.predicted_rows, np.int64)
     chosen, concepts = answers.label[rows].tolist(), answers.concept[rows].tolist()
     spelt = {NONE: None, **dict(enumerate(labels))}
-    columns = answers.probabilities.take(rows, axis=0).T.tolist()
+    table, names = answers.probabilities.take(rows, axis=0), list(map(class_name, labels))
+    if brief and names:
+        greatest = zip(chosen, table.max(axis=1).tolist(), strict=True)
+        probabilities = [{names[label]: probability} for label, probability in greatest]
+    else:
+        probabilities = as_dicts(names, table.T.tolist(), len(rows))
     made = list(
         map(
             Prediction,
             plan.ids,
             repeat(stream),
             map(spelt.__getitem__, chosen),
-            as_dicts(list(map(class_name, labels)), columns, len(rows)),
+            probabilities,
             [None if concept == NONE else concept for concept in concepts],
             count(plan.first_record - origin),
         )

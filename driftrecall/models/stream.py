@@ -32,7 +32,7 @@ class Stream:
     """Its outputs and state follow from its messages and settings, however they are batched.
 
     Messages must be valid, as `parsing` and the topics' decoder return them. Their `stream` field
-    is not read.
+    is not read. With `brief`, a prediction gives the probability of its own label only.
     """
 
     def __init__(
@@ -40,6 +40,7 @@ class Stream:
         name: str = DEFAULT_STREAM,
         strategy: str = DEFAULT_STRATEGY,
         settings: Mapping[str, object] | None = None,
+        brief: bool = False,
     ) -> None:
         self.name = name
         self.strategy_name = strategy
@@ -47,6 +48,7 @@ class Stream:
         self._strategy = create_strategy(strategy, settings or {})
         self._planner = Planner(self._strategy.settings, self._strategy.notes, self.counters)
         self._runner = Runner(self._strategy, self.counters)
+        self._brief = brief
         self._concept_names: dict[int, str] = {}
         self._origin = 0  # The records that a warm start's model had seen.
 
@@ -183,7 +185,7 @@ class Stream:
     def _carry_out(self, plan: Plan, explain: int, outputs: Outputs) -> Dialogue[None]:
         run = yield from self._runner.run(plan, explain if self.explains else 0)
         stream, origin = self.name, self._origin
-        outputs.predictions.extend(predictions(plan, run, stream, self.labels, origin))
+        outputs.predictions.extend(predictions(plan, run, stream, self.labels, origin, self._brief))
         for number, (_, kind, concept, previous, cause) in run.events:
             self.counters.drifts += kind == "drift"
             if kind in ("merged", "forgotten"):

@@ -56,6 +56,14 @@ def assert_sound(predictions):
             assert prediction.probabilities[str(prediction.label)] == best
 
 
+def test_a_brief_prediction_lacks_only_the_other_classes(strategy):
+    brief = Stream("s", strategy, new_stream(strategy).settings, brief=True).process(MESSAGES)
+    assert brief.predictions == [
+        replace(p, probabilities={k: v for k, v in p.probabilities.items() if k == p.label})
+        for p in uninterrupted(strategy)[0]
+    ]
+
+
 cuts = st.lists(st.integers(0, len(MESSAGES)), max_size=12)
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driftrecall.models.features.calendar import expand_timestamps
-from driftrecall.models.features.packing import pack_context, pack_record
+from driftrecall.models.features.packing import pack_context, pack_record, pack_together
 from driftrecall.models.features.scanner import scan
 from driftrecall.models.messages import Record
 from driftrecall.models.stream import Stream
@@ -45,6 +45,20 @@ def learnt(*records, **settings):
 )
 def test_text_gives_useful_words(text, words):
     assert learnt(Record(text=text, label=1)) == [f"text:{word}" for word in words]
+
+
+@given(
+    st.lists(
+        st.builds(
+            Record,
+            features=st.dictionaries(st.text(max_size=3), st.floats() | st.text(max_size=3)),
+            text=st.sampled_from([None, "", "a b", "Café", {}, {"title": "x", "body": None}]),
+        ),
+        max_size=5,
+    )
+)
+def test_records_packed_together_are_as_packed_alone(records):
+    assert pack_together(records) == b"".join(map(pack_record, records))
 
 
 def test_words_fields_categories_tags_and_context_never_share_a_name_space():

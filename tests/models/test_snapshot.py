@@ -42,6 +42,17 @@ def test_any_damage_is_refused(dumped):
             continue
 
 
+@pytest.mark.parametrize("part", ["vocabulary", "strategy"])
+@pytest.mark.parametrize("change", [lambda array: array.astype("f2"), lambda array: array[:, None]])
+def test_an_array_of_another_type_never_reaches_a_loop(dumped, part, change):
+    state = snapshot.load(dumped)
+    own = state["runner"][part]
+    arrays, name = (own["slots"], "uses") if part == "vocabulary" else (own["memory"], "stack")
+    arrays[name] = change(arrays[name])
+    with pytest.raises(SnapshotError, match="axes of"):
+        Stream.load(snapshot.dump(state))
+
+
 def test_damage_under_a_good_checksum_does_not_crash_the_loader(dumped):
     rng, header, body, refused = random.Random(0), dumped[:10], zlib.decompress(dumped[10:]), 0
     names = [at for at in range(len(body)) if body[at : at + 3].isalpha()]

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import islice, repeat
 from typing import NamedTuple
 
 from driftrecall.errors import InputError
 from driftrecall.evaluation.readers.roles import Kind
 from driftrecall.evaluation.readers.table import (
     LineError,
+    NumberedRow,
     Row,
     Table,
     chunked,
@@ -16,6 +18,7 @@ from driftrecall.evaluation.readers.table import (
     quoted,
 )
 
+_BLOCK_LINES = 100
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNORECASE)
 _CELL = re.compile(rf"""\s*+({_QUOTED}|(?!['"])[^,%]*+)\s*+(,|%.*|$)""")
@@ -42,11 +45,14 @@ class _Attribute(NamedTuple):
 
 def read_arff(lines: Iterable[str]) -> Table:
     stripped = enumerate(map(str.strip, lines), 1)
-    content = ((number, line) for number, line in stripped if line and line[0] != "%")
-    attributes = _header(content)
+    attributes = _header(_content(stripped))
     names = distinct_names([attribute.name for attribute in attributes])
     declared = {name: own.kind for name, own in zip(names, attributes, strict=True) if own.kind}
-    return Table(chunked(names, _rows(content, attributes)), declared=declared, decimal=".")
+    return Table(chunked(names, _rows(stripped, attributes)), declared=declared, decimal=".")
+
+
+def _content(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    return ((number, line) for number, line in lines if line and line[0] != "%")
 
 
 def _header(content: Iterator[tuple[int, str]]) -> list[_Attribute]:
@@ -85,8 +91,23 @@ def _directive(java: re.Match[str]) -> str:
 
 
 def _rows(
-    content: Iterator[tuple[int, str]], attributes: list[_Attribute]
+    lines: Iterator[tuple[int, str]], attributes: list[_Attribute]
 ) -> Iterator[tuple[int, Row]]:
+    """Lines that need only be split at their commas are left whole."""
+    has_dates = any(attribute.date_format for attribute in attributes)
+    while block := list(islice(lines, _BLOCK_LINES)):
+        texts = [line for _, line in block]
+        commas = set(map(str.count, texts, repeat(",")))
+        whole = "".join(texts)
+        if has_dates or commas != {len(attributes) - 1} or any(mark in whole for mark in "'\"%{"):
+            yield from _split_rows(_content(block), attributes)
+        else:
+            yield from block
+
+
+def _split_rows(
+    content: Iterator[tuple[int, str]], attributes: list[_Attribute]
+) -> Iterator[NumberedRow]:
     omitted = [attribute.omitted for attribute in attributes]
     dates = [(at, own.date_format) for at, own in enumerate(attributes) if own.date_format]
     for number, line in content:
@@ -94,9 +115,6 @@ def _rows(
             row = _sparse_cells(line, omitted, number)
         else:
             needs_care = "'" in line or '"' in line or "%" in line
-            if not needs_care and not dates and line.count(",") + 1 == len(omitted):
-                yield number, line
-                continue
             row = _cells(line, number) if needs_care else line.split(",")
             if len(row) != len(omitted):
                 row = _fitted(row, len(omitted), number)

@@ -10,7 +10,7 @@ from driftrecall.errors import InputError
 from driftrecall.evaluation.readers.roles import Kind
 
 SAMPLE_ROWS = 1_000
-BATCH_ROWS = 512
+BATCH_ROWS = 1_000
 _CHUNK_CELLS = 500_000
 
 Row = str | Sequence[Any]  # Its cells, or one text with a comma between each two and no other.

@@ -56,8 +56,7 @@ def pack_numbers(names: tuple[str, ...], numbers: Floats) -> list[msgspec.Raw]:
     blank, packed_type, row_type = _row_of_numbers(names)
     rows = bytearray(blank) * len(numbers)
     np.frombuffer(rows, packed_type)[:] = numbers.view(row_type)[:, 0]
-    whole, size = bytes(rows), len(blank)
-    return [msgspec.Raw(whole[at : at + size]) for at in range(0, len(rows), size)]
+    return list(map(msgspec.Raw, np.frombuffer(rows, f"V{len(blank)}").tolist()))
 
 
 def pack_context(context: ContextFields) -> bytes:

@@ -29,6 +29,7 @@ LETTER = np.array(
 
 # Packed bytes start with this, so that a boolean has a spelling to point at.
 _PREAMBLE = b"falsetrue"
+_UNKNOWN = ord("?")  # In a loop, `ord` would have all of numba's string code compiled.
 _FNV_BASIS = np.uint64(0xCBF29CE484222325)
 _FNV_PRIME = np.uint64(0x100000001B3)
 _ALL_BITS = ~np.uint64(0)
@@ -87,7 +88,7 @@ def _scan_field(
         return at + 1, count + 1
     if 0xA0 <= code <= 0xBF or _STR8 <= code <= _STR32:
         length, at = _header(packed, at)
-        if length > 1 or (length == 1 and packed[at] != ord("?")):
+        if length > 1 or (length == 1 and packed[at] != _UNKNOWN):
             _put(tokens, fields, count, packed, CATEGORY, name, (at, at + length), 1.0)
             count += 1
         return at + length, count
@@ -121,7 +122,7 @@ def _scan_text(
     for position in span(at, end):
         letter, token = np.uint64(LETTER[packed[position]]), tokens[np.uint64(count)]
         token["key"], token["end"] = key, position
-        goes_on = np.int64(letter != 0)
+        goes_on = int(letter != 0)
         count, in_word = count + (in_word & ~goes_on), goes_on
         mask = np.uint64(goes_on) * _ALL_BITS
         key = ((key ^ letter) * _FNV_PRIME & mask) | (field & ~mask)

@@ -12,6 +12,7 @@ from driftrecall.models.spans import span
 from driftrecall.models.steps import CATEGORY, CONTEXT, LEARN, NUMBER, WORD
 
 NAME_BYTES = 48
+_EQUALS, _COLON = b"=:"
 
 # The lines of a plan. It has one column a step.
 ACTION, ROW, LABEL, RECORD, EPOCH, CLOCK, CONTEXT_ROW = range(7)
@@ -186,7 +187,7 @@ def _describe(slots: Slots, slot: int, rows: Rows, token: Any, salt: np.uint64) 
             slots.name[slot, length] = rows.packed[at]
             length += 1
     if kind != NUMBER:
-        slots.name[slot, length] = ord("=") if kind == CATEGORY else ord(":")
+        slots.name[slot, length] = _EQUALS if kind == CATEGORY else _COLON
     start = np.int64(token["end"] if kind == WORD else field["start"])
     while start > field["start"] and LETTER[rows.packed[start - 1]]:
         start -= 1

@@ -93,20 +93,15 @@ def new_memory() -> Memory:
     )
 
 
-def scratch_shape(memory: Memory) -> tuple[int, int, int, int]:
-    """The arguments of `new_scratch`."""
+def new_scratch(memory: Memory) -> Scratch:
     lanes, _, classes = memory.concepts.counts.shape
     width = width_needed(len(memory.layout.place), len(memory.layout.numbers.profile))
-    return lanes, classes, width, len(memory.window.label)
-
-
-def new_scratch(lanes: int, classes: int, width: int, neighbours: int) -> Scratch:
     return Scratch(
         inputs=empty_inputs(1, width),
         point=empty_point(),
         shared=np.zeros((SHARED_OPINIONS, classes), np.float32),
         verdicts=blank_verdicts(lanes, classes),
-        search=new_search(neighbours),
+        search=new_search(memory.window),
         shares=np.zeros(lanes),
         belief=np.zeros(lanes),
         probabilities=np.zeros(classes),

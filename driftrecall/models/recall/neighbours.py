@@ -38,8 +38,8 @@ def empty_window() -> Window:
     return Window(np.zeros((0, 0), np.float32), np.zeros((2, 0), np.uint64), none)
 
 
-def new_search(records: int) -> Search:
-    return Search(np.zeros(records, np.float32), np.zeros(_NEIGHBOURS, np.int64))
+def new_search(window: Window) -> Search:
+    return Search(np.zeros(len(window.label), np.float32), np.zeros(_NEIGHBOURS, np.int64))
 
 
 @part_of_loop

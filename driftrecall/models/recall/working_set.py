@@ -11,7 +11,6 @@ from driftrecall.models.recall.memory import (
     Memory,
     new_memory,
     new_scratch,
-    scratch_shape,
     with_another_lane,
 )
 from driftrecall.models.recall.repository import Store
@@ -26,13 +25,11 @@ _REVIEW_DELAY_ON_RECALL = 4  # It is a new concept that is likely to be a look-a
 class WorkingSet:
     def __init__(self, size: int) -> None:
         self._size = size
-        self._scratch_shape: tuple[int, ...] = ()
         self.replace(new_memory())
 
     def replace(self, memory: Memory) -> None:
         self.memory = memory
-        if (shape := scratch_shape(memory)) != self._scratch_shape:
-            self.scratch, self._scratch_shape = new_scratch(*shape), shape
+        self.scratch = new_scratch(memory)
         self.status: Any = memory.tracker.status[0]
         self.about = memory.concepts.about
 
