@@ -97,8 +97,8 @@ class Rig:
         else:
             arguments = [self._contender, deployment.connection.broker, deployment.topics.prefix]
             command = [sys.executable, "-m", "benchmarks.kafka.peers", *arguments]
-            environment = os.environ | {"APP_DATADIR": self._folder}  # Faust's.
-            process = self._stack.enter_context(subprocess.Popen(command, cwd=ROOT, env=environment))
+            env = os.environ | {"APP_DATADIR": self._folder}  # Faust's.
+            process = self._stack.enter_context(subprocess.Popen(command, cwd=ROOT, env=env))
             self._stack.callback(process.kill)
         self.processes.append(psutil.Process(process.pid))
         return self

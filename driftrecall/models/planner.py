@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from driftrecall.models.arrays import Ints
 from driftrecall.models.features.packing import pack_context, pack_record, pack_together
 from driftrecall.models.features.slots import CLOCK, LABEL, RECORD, ROW
 from driftrecall.models.join import LabelJoin, Waiting
@@ -49,11 +50,15 @@ class Plan(msgspec.Struct):
     context_row: int = 0
     steps: bytearray = bytearray()
     ids: list[Id | None] = []  # Of the records to predict.
-    predicted_rows: list[int] = []
     new_classes: list[NewClass] = []
     held: list[Waiting] = []  # Predicted in this plan, and waiting for a label.
     resumed: list[tuple[int, Waiting]] = []  # (row, a record from an earlier plan)
     refusals: list[Refusal] = []
+
+    @property
+    def lines(self) -> Ints:
+        """The steps, one in each column."""
+        return np.frombuffer(self.steps, np.int64).reshape(-1, STEP_WIDTH).T
 
 
 class Planner:
@@ -130,7 +135,6 @@ class Planner:
         # Rows are scanned end to end, and none of these is needed alone.
         plan.rows += [pack_together(records), *[b""] * (count - 1)]
         plan.ids += ids
-        plan.predicted_rows += range(row, row + count)
         self.join.remember_all([str(id) for id in ids if id is not None])
         self.clock += count
 
@@ -158,7 +162,6 @@ class Planner:
         plan.rows.append(pack_record(record))
         plan.steps += _step(PREDICT, row, NONE, number, self._epoch, number, plan.context_row)
         plan.ids.append(record.id)
-        plan.predicted_rows.append(row)
         return row
 
     def _label(self, plan: Plan, position: int, message: Label) -> None:

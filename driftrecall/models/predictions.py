@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from itertools import count, islice, repeat
 
-import numpy as np
-
 from driftrecall.models.columns import as_dicts
+from driftrecall.models.features.slots import ACTION, ROW
 from driftrecall.models.messages import ClassLabel, Prediction, class_name
 from driftrecall.models.planner import Plan
 from driftrecall.models.runner import Run
-from driftrecall.models.steps import NONE
+from driftrecall.models.steps import NONE, PREDICT
 
 
 def predictions(
     plan: Plan, run: Run, stream: str, labels: Sequence[ClassLabel], origin: int, brief: bool
 ) -> list[Prediction]:
     """One for each of the plan's records, which are numbered from the stream's `origin`."""
-    answers, rows = run.answers, np.array(plan.predicted_rows, np.int64)
+    answers, lines = run.answers, plan.lines
+    rows = lines[ROW][lines[ACTION] == PREDICT]
     chosen, concepts = answers.label[rows].tolist(), answers.concept[rows].tolist()
     spelt = {NONE: None, **dict(enumerate(labels))}
     table, names = answers.probabilities.take(rows, axis=0), list(map(class_name, labels))
@@ -32,7 +32,7 @@ def predictions(
             repeat(stream),
             map(spelt.__getitem__, chosen),
             probabilities,
-            [None if concept == NONE else concept for concept in concepts],
+            [None if each == NONE else each for each in concepts] if NONE in concepts else concepts,
             count(plan.first_record - origin),
         )
     )
@@ -45,6 +45,6 @@ def predictions(
     for prediction in made if NONE in chosen else ():
         if prediction.label is None:
             prediction.probabilities = {}
-    for prediction, row in zip(made, plan.predicted_rows, strict=True) if run.explanations else ():
+    for prediction, row in zip(made, rows.tolist(), strict=True) if run.explanations else ():
         prediction.explanation = run.explanations.get(row)
     return made

@@ -10,7 +10,7 @@ from driftrecall.models.features.scanner import Rows, scan
 from driftrecall.models.features.vocabulary import Vocabulary
 from driftrecall.models.messages import Evidence
 from driftrecall.models.outputs import Counters
-from driftrecall.models.planner import STEP_WIDTH, Plan
+from driftrecall.models.planner import Plan
 from driftrecall.models.steps import CONTEXT, LEARN, NONE, PREDICT, Answers, Steps
 from driftrecall.models.strategy import Dialogue, Event, State, Strategy
 
@@ -36,20 +36,19 @@ class Runner:
     def run(self, plan: Plan, explain: int) -> Dialogue[Run]:
         run = Run(self._blank_answers(plan), [], {}, [])
         rows = scan(plan.rows)
-        steps = np.frombuffer(plan.steps, np.int64).reshape(-1, STEP_WIDTH).T
+        steps = plan.lines
         done = 0
         for number, stop in enumerate([new.steps for new in plan.new_classes] + [steps.shape[1]]):
             if number:
                 self._classes += 1
                 self.strategy.resize(self.vocabulary.capacity, self._classes)
             while done < stop:
-                remaining = steps[:, done:stop].copy()
-                taken = self.vocabulary.steps(rows, remaining)
+                taken = self.vocabulary.steps(rows, steps[:, done:stop].copy())
                 if len(taken.action):
                     yield from self._take(taken, run, explain)
                     done += len(taken.action)
-                else:
-                    self._make_room(rows, remaining, run.warnings)
+                if done < stop:
+                    self._make_room(rows, steps[:, done:stop], run.warnings)
         for record in plan.held:
             record.predicted = int(run.answers.label[record.row])
             record.notes = run.answers.notes[record.row, :, : record.classes].tobytes()

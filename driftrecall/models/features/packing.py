@@ -47,7 +47,7 @@ def pack_together(records: Sequence[Record]) -> bytes:
         pieces[2::4], pieces[3::4] = [_ONE_TEXT] * count, texts
     elif texts.count(None) < count:
         pieces[3::4] = map(_texts, texts)
-    list_header = len(_encode([None] * len(pieces))) - len(pieces)
+    list_header = 1 if len(pieces) < 2**4 else 3 if len(pieces) < 2**16 else 5
     return _encode(pieces)[list_header:]
 
 

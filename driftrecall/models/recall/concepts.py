@@ -22,6 +22,7 @@ SHARED_OPINIONS = HISTORY_OPINIONS + 1
 OPINIONS = OWN_OPINIONS + SHARED_OPINIONS
 RECORDS, INPUTS = 0, 1  # The lines of `totals`.
 CONTEXT_SAMPLE = 32
+BY_ROW = 3  # The first arrays of `Concepts` have an axis of rows.
 
 _SMOOTHING = 0.25
 _RATE = 0.1

@@ -15,6 +15,7 @@ from driftrecall.models.arrays import (
     resized,
 )
 from driftrecall.models.recall.concepts import (
+    BY_ROW,
     SHARED_OPINIONS,
     Concepts,
     Verdicts,
@@ -147,32 +148,38 @@ def with_another_lane(memory: Memory) -> Memory:
 
 def with_room(memory: Memory, rows: int, profiles: int, entries: int) -> Memory:
     """Room to learn one more record, with `entries` features and values of context."""
-    layout, concepts, _, recent, _, window, _ = memory
-    status = memory.tracker.status[0]
-    lanes, old_rows, classes = concepts.counts.shape
-    profiles = max(profiles, len(layout.numbers.profile))
-    dimensions = min(profiles, MAX_DIMENSIONS)
-    lines = min(grown(len(recent.outcome), max(status["labels"] + 1, 8)), RECENT)
-    width = grown(recent.inputs.row.shape[1], width_needed(entries, profiles))
-    kept = min(grown(len(window.label), max(status["remembered"] + 1, 8)), WINDOW)
-    row, value, sections = recent.inputs
-    return memory._replace(
-        layout=layout._replace(
-            numbers=Numbers._make(resized(array, profiles) for array in arrays_of(layout.numbers))
-        ),
-        concepts=reshaped_concepts(concepts, lanes, grown(old_rows, rows), classes),
-        recent=Recent(
-            Inputs(
-                resized(row, lines, width), resized(value, lines, width), resized(sections, lines)
-            ),
-            resized(recent.shared, lines),
-            resized(recent.outcome, lines),
-        ),
-        window=Window(
-            resized(window.position, dimensions, kept),
-            resized(window.signature, 2, kept),
-            resized(window.label, kept),
-        ),
+    layout, concepts, tracker, recent, history, window, stack = memory
+    status, (lanes, old_rows, _) = tracker.status[0], concepts.counts.shape
+    if profiles > len(layout.numbers.profile):
+        numbers = Numbers._make(resized(array, profiles) for array in arrays_of(layout.numbers))
+        layout = layout._replace(numbers=numbers)
+    profiles = len(layout.numbers.profile)
+    if rows > old_rows:
+        arrays = arrays_of(concepts)
+        by_row = [resized(array, lanes, grown(old_rows, rows)) for array in arrays[:BY_ROW]]
+        concepts = Concepts._make([*by_row, *arrays[BY_ROW:]])
+    recent = _recent_with_room(recent, int(status["labels"]), width_needed(entries, profiles))
+    window = _window_with_room(window, int(status["remembered"]), min(profiles, MAX_DIMENSIONS))
+    return Memory(layout, concepts, tracker, recent, history, window, stack)
+
+
+def _recent_with_room(recent: Recent, records: int, width: int) -> Recent:
+    (row, value, sections), shared, outcome = recent
+    lines, width = min(grown(len(row), max(records + 1, 8)), RECENT), grown(row.shape[1], width)
+    if (lines, width) == row.shape:
+        return recent
+    row, value = resized(row, lines, width), resized(value, lines, width)
+    inputs = Inputs(row, value, resized(sections, lines))
+    return Recent(inputs, resized(shared, lines), resized(outcome, lines))
+
+
+def _window_with_room(window: Window, records: int, dimensions: int) -> Window:
+    position, signature, label = window
+    kept = min(grown(len(label), max(records + 1, 8)), WINDOW)
+    if (dimensions, kept) == position.shape:
+        return window
+    return Window(
+        resized(position, dimensions, kept), resized(signature, 2, kept), resized(label, kept)
     )
 
 

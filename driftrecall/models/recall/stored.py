@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftrecall.models.arrays import Floats, Ints, arrays_of
-from driftrecall.models.recall.concepts import INPUTS, Concepts, blank_concepts
+from driftrecall.models.recall.concepts import BY_ROW, INPUTS, Concepts, blank_concepts
 from driftrecall.models.recall.layout import VOID
 from driftrecall.models.recall.memory import reshaped_concepts
 
-_BY_ROW = 3  # The first arrays of `Concepts` have an axis of rows.
 _MIN_USES = 2
 
 
@@ -45,7 +44,7 @@ def put(concepts: Concepts, lane: int, stored: Stored | None) -> None:
     for index, (array, source) in enumerate(
         zip(arrays_of(concepts), arrays_of(model), strict=True)
     ):
-        if index < _BY_ROW:
+        if index < BY_ROW:
             array[lane] = 0
             array[lane, rows] = source[0]
         else:
@@ -65,7 +64,7 @@ def side_by_side(concepts: Sequence[Stored], rows: Ints, classes: int) -> Concep
         lanes.squares[lane, shared] = model.squares[0].take(at)
         lanes.totals[lane, :, :known] = model.totals[0]
         for array, source in zip(
-            arrays_of(lanes)[_BY_ROW + 1 :], arrays_of(model)[_BY_ROW + 1 :], strict=True
+            arrays_of(lanes)[BY_ROW + 1 :], arrays_of(model)[BY_ROW + 1 :], strict=True
         ):
             array[lane] = source[0]
     return lanes
@@ -133,5 +132,5 @@ def merge_into(concepts: Concepts, lane: int, other: Stored) -> None:
 
 
 def _only(model: Concepts, rows: Ints) -> Concepts:
-    by_row = [array.take(rows, axis=1) for array in arrays_of(model)[:_BY_ROW]]
-    return Concepts._make([*by_row, *(array.copy() for array in arrays_of(model)[_BY_ROW:])])
+    by_row = [array.take(rows, axis=1) for array in arrays_of(model)[:BY_ROW]]
+    return Concepts._make([*by_row, *(array.copy() for array in arrays_of(model)[BY_ROW:])])
