@@ -44,9 +44,9 @@ class Rows(NamedTuple):
 
     packed: Bytes
     tokens: Fields
-    fields: Fields  # At the index of the field's first token.
+    fields: Fields
     start: Ints
-    unknown: NDArray[np.uint32]  # Working space, as long as `tokens`.
+    unknown: NDArray[np.uint32]  # Working space for the numbers of tokens.
 
 
 def scan(rows: list[bytes]) -> Rows:
@@ -117,7 +117,8 @@ def _scan_text(
     length, at = _header(packed, at + length)
     first, end, in_word = count, at + length, 0
     _put(tokens, fields, first, packed, WORD, name, (at, at), 1.0)
-    key = field = fields[first]["key"]
+    key = field = tokens[first]["key"]
+    number = tokens[first]["field"]
     # Each byte writes the word so far, and a gap keeps it: a branch would miss once a word.
     for position in span(at, end):
         letter, token = np.uint64(LETTER[packed[position]]), tokens[np.uint64(count)]
@@ -128,7 +129,7 @@ def _scan_text(
         key = ((key ^ letter) * _FNV_PRIME & mask) | (field & ~mask)
     tokens[count]["key"], tokens[count]["end"] = key, end
     for word in span(first, count + in_word):
-        tokens[word]["field"] = first
+        tokens[word]["field"] = number
     return end, count + in_word
 
 
@@ -143,11 +144,12 @@ def _put(
     content: tuple[int, int],
     value: float,
 ) -> None:
-    token, field = tokens[np.uint64(index)], fields[np.uint64(index)]
+    number = np.int64(tokens[np.uint64(index - 1)]["field"]) + 1 if index else 0
+    token, field = tokens[np.uint64(index)], fields[np.uint64(number)]
     key = _field_key(packed, kind, name)
     field["key"], field["value"], field["kind"] = key, value, kind
     field["name_start"], field["name_end"], field["start"] = name[0], name[1], content[0]
-    token["key"], token["end"], token["field"] = _hash(packed, content, key), content[1], index
+    token["key"], token["end"], token["field"] = _hash(packed, content, key), content[1], number
 
 
 @small_part

@@ -59,7 +59,7 @@ def resolve(
     Returns the steps done and the slots then in use. Within a step known features come first, so a
     label that follows its own prediction copies that step's entries.
     """
-    capacity, count, unknown = len(slots.key), 0, (0, 0)
+    capacity, count, unknown = len(slots.key), 0, 0
     entries.start[0] = 0
     for step in range(plan.shape[1]):
         action, row = plan[ACTION, step], plan[ROW, step]
@@ -70,17 +70,17 @@ def resolve(
         if action == LEARN and step > 0 and plan[ROW, step - 1] == row:
             count = _repeat(entries, entries.start[step - 1], entries.split[step - 1], count)
         elif action != CONTEXT:
-            count, unknown = _look_up(slots, index, rows, row, _NO_SALT, entries, count)
+            count, unknown = _look_up(slots, index, rows, row, _NO_SALT, entries, count, 0)
         if action == LEARN:
             count, size = _insert(
-                slots, index, size, limit, rows, unknown, _NO_SALT, entries, count
+                slots, index, size, limit, rows, (0, unknown), _NO_SALT, entries, count
             )
         entries.split[step] = count
         row = plan[CONTEXT_ROW, step]
-        count, strange = _look_up(slots, index, rows, row, _CONTEXT_SALT, entries, count)
+        count, listed = _look_up(slots, index, rows, row, _CONTEXT_SALT, entries, count, unknown)
         if action == LEARN:
             count, size = _insert(
-                slots, index, size, limit, rows, strange, _CONTEXT_SALT, entries, count
+                slots, index, size, limit, rows, (unknown, listed), _CONTEXT_SALT, entries, count
             )
             for entry in span(first, count):
                 slots.uses[np.uint64(entries.slot[entry])] += np.float32(1)
@@ -101,10 +101,17 @@ def _repeat(entries: Entries, start: int, stop: int, count: int) -> int:
 
 @part_of_loop
 def _look_up(
-    slots: Slots, index: Index, rows: Rows, row: int, salt: np.uint64, entries: Entries, count: int
-) -> tuple[int, tuple[int, int]]:
-    """Add the row's known features. Also returns the span of `rows.unknown` that lists the rest."""
-    first, unknown = count, rows.start[row]
+    slots: Slots,
+    index: Index,
+    rows: Rows,
+    row: int,
+    salt: np.uint64,
+    entries: Entries,
+    count: int,
+    unknown: int,
+) -> tuple[int, int]:
+    """Add the row's known features to `count` entries, and the rest to `unknown` listed tokens."""
+    first = count
     for number in span(rows.start[row], rows.start[row + 1]):
         token = rows.tokens[number]
         slot = index.table[_place(index.table, slots.key, token["key"] ^ salt)]
@@ -119,7 +126,7 @@ def _look_up(
         index.met[np.uint32(slot)] = 1
     for entry in span(first, count):
         index.met[np.uint64(entries.slot[entry])] = 0
-    return count, (rows.start[row], unknown)
+    return count, unknown
 
 
 @part_of_loop
