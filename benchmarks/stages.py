@@ -5,9 +5,10 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain, islice
 from unittest.mock import patch
 
-from benchmarks.datasets import SHARED, TABLES, table_records
+from benchmarks.datasets import SHARED, TABLES
 from driftrecall.evaluation.readers.dataset import Dataset
 from driftrecall.models import runner, stream
 from driftrecall.models.features.vocabulary import Vocabulary
@@ -49,9 +50,8 @@ def profile(records: Sequence[Record]) -> Counter[str]:
     return seconds
 
 
-def reading(table: str) -> float:
+def reading(dataset: Dataset) -> float:
     """Seconds a record. As in `evaluate`, no batch is kept and the collector rests."""
-    dataset = Dataset([SHARED / "data" / TABLES[table]])
     gc.disable()
     start = time.process_time()
     records = sum(map(len, dataset.batches()))
@@ -61,8 +61,9 @@ def reading(table: str) -> float:
 
 
 def lines() -> Iterator[str]:
-    yield f"covertype: read {min(reading('covertype') for _ in range(ROUNDS)) * 1e6:.1f} µs"
-    covertype = table_records(SHARED / "data", "covertype")
+    dataset = Dataset([SHARED / "data" / TABLES["covertype"]], packed=True)
+    yield f"covertype: read {min(reading(dataset) for _ in range(ROUNDS)) * 1e6:.1f} µs"
+    covertype = list(islice(chain.from_iterable(dataset.batches()), 100_000))
     for name, records in (("r8", text_stream(SHARED, "r8")), ("covertype", covertype)):
         gc.freeze()  # Or the collector's walks over the data sets would count as a stage.
         best = min((profile(records) for _ in range(ROUNDS)), key=Counter.total)
