@@ -16,7 +16,7 @@ _log = logging.getLogger("driftrecall")
 
 class Evaluation(NamedTuple):
     result: Result
-    streams: dict[str, Stream]  # As they are after the last message.
+    streams: dict[str, Stream]  # As they are after the last message. They may be `brief`.
 
 
 def evaluate(

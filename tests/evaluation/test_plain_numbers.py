@@ -1,4 +1,4 @@
-"""A packed data set must give the learner the very bytes that an unpacked one does."""
+"""A packed data set must give the learner the same records as an unpacked one."""
 
 import msgspec
 import pytest
@@ -18,7 +18,7 @@ ARFF = "@relation r\n@attribute a real\n@attribute b real\n@attribute class {é,
 
 def rows(odd=None, delimiter=","):
     """The odd row comes in the first chunk after the sample."""
-    lines = [f"{n % 97 - 40.25},{n % 2},{'éy'[n % 3 % 2]}" for n in range(ROWS)]
+    lines = [f"{n % 197 - 40.25},{n % 2},{'éy'[n % 3 % 2]}" for n in range(ROWS)]
     if odd:
         lines[SAMPLE_ROWS + 1] = odd
     return "".join(f"{line}\n" for line in lines).replace(",", delimiter)
@@ -67,6 +67,13 @@ def test_columns_with_other_roles_are_read_as_usual(saved):
     lines = (f"k{n},{n % 5},{','.join([str(n / 8)] * 20)},note,{n % 3}\n" for n in range(ROWS))
     path = saved(f"id,place,{','.join(names)},note,class\n{''.join(lines)}")
     assert records_packed(path, Roles(context=("place",), ignore=("note",))) == 2 * BATCH_ROWS
+
+
+def test_a_column_that_fills_late_is_typed_from_the_same_rows(saved):
+    """Rows further on would make it a category."""
+    places = [""] * (SAMPLE_ROWS + BATCH_ROWS) + ["1"] * BATCH_ROWS + ["north"] * SAMPLE_ROWS
+    path = saved("a,place,class\n" + "".join(f"{n},{p},{n % 2}\n" for n, p in enumerate(places)))
+    assert records_packed(path, Roles(context=("place",))) == len(places) - SAMPLE_ROWS
 
 
 def test_a_category_that_looks_like_a_number_is_not_packed_as_one(saved):

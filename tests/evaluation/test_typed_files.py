@@ -158,3 +158,13 @@ def test_published_data_is_read_as_it_stands(
     kinds = [column.kind for column in dataset.columns]
     assert (kinds.count("number"), kinds.count("category")) == (numbers, categories)
     assert not caplog.text
+
+
+@pytest.mark.parametrize("value", ["work", 2.5, ["urgent"]])
+def test_a_later_rows_context_leaves_no_trace_in_an_earlier_row(saved, value):
+    rows = [{"x": n, "label": n % 2} for n in range(2_000)]
+    rows[0]["place"] = rows[1_500]["place"] = value
+    contexts = [
+        each.context for each in read(saved(json_lines(rows), "a.jsonl"), context=("place",))
+    ]
+    assert contexts == [{"place": value} if "place" in row else {} for row in rows]

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from driftrecall.errors import InputError
 from driftrecall.evaluation.readers.roles import Kind
 from driftrecall.evaluation.readers.table import (
+    Chunks,
     LineError,
     NumberedRow,
     Row,
     Table,
-    chunked,
     distinct_names,
     quoted,
 )
@@ -48,7 +48,7 @@ def read_arff(lines: Iterable[str]) -> Table:
     attributes = _header(_content(stripped))
     names = distinct_names([attribute.name for attribute in attributes])
     declared = {name: own.kind for name, own in zip(names, attributes, strict=True) if own.kind}
-    return Table(chunked(names, _rows(stripped, attributes)), declared=declared, decimal=".")
+    return Table(Chunks(names, _rows(stripped, attributes)), declared=declared, decimal=".")
 
 
 def _content(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:

@@ -12,7 +12,7 @@ from driftrecall.errors import InputError
 from driftrecall.evaluation.readers.header import find_header
 from driftrecall.evaluation.readers.numbers import is_missing, written_number
 from driftrecall.evaluation.readers.roles import Dialect
-from driftrecall.evaluation.readers.table import LineError, NumberedRow, Table, chunked
+from driftrecall.evaluation.readers.table import Chunks, LineError, NumberedRow, Table
 
 _log = logging.getLogger("driftrecall")
 
@@ -26,7 +26,7 @@ def read_delimited(lines: Iterator[str], dialect: Dialect, file: str) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
     head = list(islice(lines, _HEAD_LINES + (dialect.header_line or 0)))
     if not dialect.header_line and not dialect.delimiter and _is_labelled_text(head):
-        texts = chunked(["label", "text"], _labelled_texts(chain(head, lines)))
+        texts = Chunks(["label", "text"], _labelled_texts(chain(head, lines)))
         return Table(texts, label="label", declared={"text": "text"})
     skipped = max((dialect.header_line or 0) - 1, 0)
     delimiter = dialect.delimiter or max(_DELIMITERS, key=lambda d: _fit(head[skipped:], d))
@@ -47,7 +47,7 @@ def read_delimited(lines: Iterator[str], dialect: Dialect, file: str) -> Table:
         )
     body = chain(first_rows[header.rows_above + bool(header.cells) :], rows)
     records = _records(body, len(header.names), header.cells, file)
-    return Table(chunked(header.names, records), semicolons=delimiter == ";")
+    return Table(Chunks(header.names, records), semicolons=delimiter == ";")
 
 
 def _fit(head: list[str], delimiter: str) -> int:

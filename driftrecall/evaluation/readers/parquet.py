@@ -10,9 +10,9 @@ import duckdb
 from driftrecall.errors import InputError
 from driftrecall.evaluation.readers.table import (
     BATCH_ROWS,
+    Chunks,
     NumberedRow,
     Table,
-    chunked,
     distinct_names,
 )
 
@@ -33,7 +33,7 @@ def read_parquet(path: Path) -> Table:
         database.execute(f"SELECT {', '.join(expressions)} FROM {_SOURCE}", pattern)
     except duckdb.Error as error:
         raise _unreadable(error) from error
-    return Table(chunked(distinct_names(names), _rows(database)), typed=True)
+    return Table(Chunks(distinct_names(names), _rows(database)), typed=True)
 
 
 def _columns(name: str, expression: str, type: Any) -> Iterator[tuple[str, str]]:

@@ -11,12 +11,22 @@ from driftrecall.evaluation.readers import cells
 from driftrecall.evaluation.readers.inference import Sample, infer_readers
 from driftrecall.evaluation.readers.layout import Layout
 from driftrecall.evaluation.readers.roles import Column, Dialect, Role, Roles
-from driftrecall.evaluation.readers.table import CellError, Chunk, Columns, LineError, Table, quoted
+from driftrecall.evaluation.readers.table import (
+    CellError,
+    Chunk,
+    Chunks,
+    Columns,
+    LineError,
+    Table,
+    quoted,
+)
 from driftrecall.models.columns import as_dicts
 from driftrecall.models.messages import MAX_FIELDS, Message, Record
 from driftrecall.models.parsing import parse_message
 
 _log = logging.getLogger("driftrecall")
+
+PACKED_ROWS = 1_024  # They cost so little that the work for each batch would show.
 
 Values = dict[str, Sequence[Any]]  # By column.
 
@@ -48,6 +58,8 @@ class RecordMaker:
             self._meet_columns(layout, table, chunk)
             # A short file is all sample, and not worth compiling for.
             packed, chunk = self._pack(table, chunk) if self._packs and number else (None, chunk)
+            if packed and isinstance(table.chunks, Chunks) and self._has_all_types():
+                table.chunks.batch_rows = PACKED_ROWS
             values = {
                 name: self._read(name, table, chunk, file)
                 for name in chunk.columns
@@ -72,6 +84,9 @@ class RecordMaker:
                 if role == "context" and kinds.get(name, sample.kind) == "text":
                     kinds[name] = "category"
         self._readers |= infer_readers(samples, kinds, table, self._dialect)
+
+    def _has_all_types(self) -> bool:
+        return all(name in self._readers or role == "ignored" for name, role in self._seen.items())
 
     def _pack(self, table: Table, chunk: Chunk) -> tuple[list[msgspec.Raw] | None, Chunk]:
         """Each row's features, if all are plain numbers, and the chunk that is left to read."""
@@ -121,7 +136,7 @@ class RecordMaker:
         features, texts, contexts = parts["feature"], parts["text"], parts["context"]
         absent = [None] * rows
         bodies = self._fields(texts, rows) if texts else absent
-        records: list[Message] = [
+        records = [
             Record(id=id, features=fields, text=text, context=context, label=label)
             for id, fields, text, context, label in zip(
                 next(iter(parts["id"].values()), absent),
@@ -136,7 +151,9 @@ class RecordMaker:
         has_tags = any(self._readers[name].kind == "tags" for name in contexts)
         for line, record in zip(chunk.lines, records if has_tags else records[:1], strict=False):
             _check(record, line)
-        return records
+        for record in records if contexts else ():
+            record.context = _without_gaps(record.context or {})
+        return list(records)
 
     def _fields(self, values: Mapping[str, Sequence[Any]], rows: int) -> list[dict[str, Any]]:
         dates = [name for name in values if self._readers[name].kind == "date"]
@@ -146,6 +163,11 @@ class RecordMaker:
             for own, calendar in zip(fields, values[name], strict=True):
                 own.update(calendar)
         return fields
+
+
+def _without_gaps(context: dict[str, Any]) -> dict[str, Any]:
+    """Whether a row has a gap or no cell depends on later rows, and must not change the context."""
+    return {name: value for name, value in context.items() if value is not None and value != []}
 
 
 def _warn_of_gaps(labels: Sequence[Any]) -> None:

@@ -10,7 +10,7 @@ from driftrecall.errors import InputError
 from driftrecall.evaluation.readers.roles import Kind
 
 SAMPLE_ROWS = 1_000
-BATCH_ROWS = 1_000
+BATCH_ROWS = 256  # Also the sample of a column that is empty at first.
 _CHUNK_CELLS = 500_000
 
 Row = str | Sequence[Any]  # Its cells, or one text with a comma between each two and no other.
@@ -72,12 +72,22 @@ class Table(NamedTuple):
     semicolons: bool = False  # They come from places where 1.234 is over a thousand.
 
 
-def chunked(names: Sequence[str], rows: Iterable[tuple[int, Row]]) -> Iterator[Chunk]:
-    rows, size = iter(rows), SAMPLE_ROWS
-    while taken := list(islice(rows, min(size, _CHUNK_CELLS // len(names) + 1))):
+class Chunks(Iterator[Chunk]):
+    """The sample, and then `batch_rows` rows at a time."""
+
+    def __init__(self, names: Sequence[str], rows: Iterable[tuple[int, Row]]) -> None:
+        self._names, self._rows = names, iter(rows)
+        self._sampled = False
+        self.batch_rows = BATCH_ROWS
+
+    def __next__(self) -> Chunk:
+        size = self.batch_rows if self._sampled else SAMPLE_ROWS
+        taken = list(islice(self._rows, min(size, _CHUNK_CELLS // len(self._names) + 1)))
+        if not taken:
+            raise StopIteration
+        self._sampled = True
         lines, cells = zip(*taken, strict=True)
-        yield Chunk(Columns(names, cells), lines)
-        size = BATCH_ROWS
+        return Chunk(Columns(self._names, cells), lines)
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
