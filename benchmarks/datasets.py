@@ -22,5 +22,8 @@ TABLES = {
 }
 
 
-def table_records(data: Path, name: str, count: int = 100_000) -> list[Record]:
-    return list(islice(chain.from_iterable(Dataset([data / TABLES[name]]).batches()), count))
+def table_records(
+    data: Path, name: str, count: int = 100_000, packed: bool = False
+) -> list[Record]:
+    batches = Dataset([data / TABLES[name]], packed=packed).batches()
+    return list(islice(chain.from_iterable(batches), count))

@@ -5,10 +5,9 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain, islice
 from unittest.mock import patch
 
-from benchmarks.datasets import SHARED, TABLES
+from benchmarks.datasets import SHARED, TABLES, table_records
 from driftrecall.evaluation.readers.dataset import Dataset
 from driftrecall.models import runner, stream
 from driftrecall.models.features.vocabulary import Vocabulary
@@ -63,7 +62,7 @@ def reading(dataset: Dataset) -> float:
 def lines() -> Iterator[str]:
     dataset = Dataset([SHARED / "data" / TABLES["covertype"]], packed=True)
     yield f"covertype: read {min(reading(dataset) for _ in range(ROUNDS)) * 1e6:.1f} µs"
-    covertype = list(islice(chain.from_iterable(dataset.batches()), 100_000))
+    covertype = table_records(SHARED / "data", "covertype", packed=True)
     for name, records in (("r8", text_stream(SHARED, "r8")), ("covertype", covertype)):
         gc.freeze()  # Or the collector's walks over the data sets would count as a stage.
         best = min((profile(records) for _ in range(ROUNDS)), key=Counter.total)

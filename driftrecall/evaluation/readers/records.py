@@ -26,8 +26,6 @@ from driftrecall.models.parsing import parse_message
 
 _log = logging.getLogger("driftrecall")
 
-PACKED_ROWS = 1_024  # They cost so little that the work for each batch would show.
-
 Values = dict[str, Sequence[Any]]  # By column.
 
 
@@ -58,8 +56,6 @@ class RecordMaker:
             self._meet_columns(layout, table, chunk)
             # A short file is all sample, and not worth compiling for.
             packed, chunk = self._pack(table, chunk) if self._packs and number else (None, chunk)
-            if packed and isinstance(table.chunks, Chunks) and self._has_all_types():
-                table.chunks.batch_rows = PACKED_ROWS
             values = {
                 name: self._read(name, table, chunk, file)
                 for name in chunk.columns
@@ -92,6 +88,7 @@ class RecordMaker:
         """Each row's features, if all are plain numbers, and the chunk that is left to read."""
         from driftrecall.evaluation.readers.plain_numbers import split_off_numbers
         from driftrecall.models.features.packing import pack_numbers
+        from driftrecall.models.planner import MESSAGES_PER_PLAN
 
         columns, readers = chunk.columns, self._readers
         features = {name: readers.get(name) for name in columns if self._seen[name] == "feature"}
@@ -102,6 +99,9 @@ class RecordMaker:
             and all(each is not None and each.reads_plain_numbers for each in features.values())
             and (split := split_off_numbers(columns, features))
         ):
+            # Packed rows cost so little that the work for each batch would show.
+            if isinstance(table.chunks, Chunks) and self._has_all_types():
+                table.chunks.batch_rows = MESSAGES_PER_PLAN
             return pack_numbers(tuple(features), split.numbers), Chunk(split.others, chunk.lines)
         return None, chunk
 
@@ -136,7 +136,7 @@ class RecordMaker:
         features, texts, contexts = parts["feature"], parts["text"], parts["context"]
         absent = [None] * rows
         bodies = self._fields(texts, rows) if texts else absent
-        records = [
+        records: list[Any] = [
             Record(id=id, features=fields, text=text, context=context, label=label)
             for id, fields, text, context, label in zip(
                 next(iter(parts["id"].values()), absent),
@@ -152,8 +152,8 @@ class RecordMaker:
         for line, record in zip(chunk.lines, records if has_tags else records[:1], strict=False):
             _check(record, line)
         for record in records if contexts else ():
-            record.context = _without_gaps(record.context or {})
-        return list(records)
+            record.context = _without_gaps(record.context)
+        return records
 
     def _fields(self, values: Mapping[str, Sequence[Any]], rows: int) -> list[dict[str, Any]]:
         dates = [name for name in values if self._readers[name].kind == "date"]

@@ -111,8 +111,8 @@ def appraise(
         evidence = math.log(concepts.totals[lane, RECORDS, one] + 1)
         other_evidence = math.log(concepts.totals[lane, RECORDS, other] + 1)
         score = other_score = np.float32(0)
-        known = at = 0
-        while at < counted:
+        known = 0
+        for at in range(counted):
             row, count, other_count = rows[at], counts[rows[at], one], counts[rows[at], other]
             evidence += log_count(count)
             other_evidence += log_count(other_count)
@@ -120,7 +120,6 @@ def appraise(
             other_score += weights[row, other] * values[at]
             # A row that this concept has never seen would only favour its rarest class.
             known += int(squares[row] > 0)
-            at += 1
         for at in range(counted, sections["linear"]):
             score += weights[rows[at], one] * values[at]
             other_score += weights[rows[at], other] * values[at]
