@@ -9,12 +9,11 @@ from unittest.mock import patch
 
 from benchmarks.datasets import SHARED, TABLES, table_records
 from driftrecall.evaluation.readers.dataset import Dataset
-from driftrecall.models import runner, stream
 from driftrecall.models.features.vocabulary import Vocabulary
 from driftrecall.models.messages import Record
-from driftrecall.models.planner import Planner
 from driftrecall.models.recall import strategy
-from driftrecall.models.stream import Stream
+from driftrecall.models.stream import Stream, runner, stream
+from driftrecall.models.stream.planner import Planner
 from tests.streams import text_stream
 
 ROUNDS = 5

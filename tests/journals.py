@@ -1,6 +1,6 @@
 """Journal entries for tests."""
 
-from driftrecall.topics.journal import Batch, Setup
+from driftrecall.topics.storage.journal import Batch, Setup
 
 
 def batch(messages, first=0, strategy="majority", settings=None, max_streams=9, warm_start=False):

@@ -6,7 +6,7 @@ import sys
 from functools import cache
 
 from driftrecall.models.messages import Context, Label, Record
-from driftrecall.topics.decoding import decode_message
+from driftrecall.topics.wire.decoding import decode_message
 
 TOPICS = ("sport", "money", "science")
 

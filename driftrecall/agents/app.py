@@ -14,11 +14,11 @@ import faust
 import faust.app
 import mode
 
-from driftrecall.agents.admission import Admission, Admitted
 from driftrecall.agents.config import WorkerConfig
-from driftrecall.agents.learning import Learnt, Lesson, learn
-from driftrecall.agents.merging import Merged
-from driftrecall.topics.shard import Questions, answer_all
+from driftrecall.agents.intake import Admission, Admitted
+from driftrecall.agents.learner import Learnt, Lesson, learn
+from driftrecall.agents.runtime.merging import Merged
+from driftrecall.topics.storage.shard import Questions, answer_all
 
 
 class _App(faust.App):

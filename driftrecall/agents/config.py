@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from driftrecall.topics.connection import Connection
-from driftrecall.topics.input_format import InputFormat
 from driftrecall.topics.names import TopicNames
+from driftrecall.topics.wire.input_format import InputFormat
 
 
 @dataclass(frozen=True, kw_only=True)

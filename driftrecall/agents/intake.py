@@ -1,178 +1,122 @@
-"""The intake's side of Kafka: reads the input topics, and commits what its agent makes of them."""
+"""The intake agent's work: each input goes into a journal entry or into a rejection."""
 
-import time
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from itertools import groupby
-from typing import Any, ClassVar
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
-from confluent_kafka import Message, TopicPartition
+import msgspec
 
-from driftrecall.agents.admission import Admitted, rejected
 from driftrecall.agents.config import WorkerConfig
-from driftrecall.agents.merging import Lane, Merged, release
-from driftrecall.agents.metrics import Metrics
-from driftrecall.agents.stage import Stage, log
-from driftrecall.agents.transactions import Outgoing
-from driftrecall.errors import BrokerError
-from driftrecall.models.messages import Source
-from driftrecall.topics.ledger import Bookmark, read_ledger
-from driftrecall.topics.reading import Place
-from driftrecall.topics.rejections import rejection
+from driftrecall.agents.runtime.merging import Merged
+from driftrecall.agents.runtime.transactions import ANY_PARTITION, Outgoing
+from driftrecall.errors import InputError
+from driftrecall.models.messages import ConceptCommand, Record, Source
+from driftrecall.topics.names import TopicNames
+from driftrecall.topics.storage.journal import (
+    MAX_VALUE_BYTES,
+    Batch,
+    Journalled,
+    Setup,
+    encode_entry,
+    partition_of,
+)
+from driftrecall.topics.wire.commands import decode_command
+from driftrecall.topics.wire.decoding import USUAL
+from driftrecall.topics.wire.rejections import Rejection, rejection
 
-_BATCH_MESSAGES = 20_000
-_WAITING_MESSAGES, _WAITING_BYTES = 50_000, 2**25  # In a lane, before its fetching is paused.
-_PATIENCE_SECONDS = 5  # For a partition that has unread messages but yields none.
+MAX_INPUT_BYTES = 900_000
+# Of input in one entry. Most entries then fit at the first try, though JSON may grow in mending.
+_ENTRY_BYTES = 500_000
+_ENVELOPE_BYTES = 40  # About what an entry adds to each message.
 
 
-@dataclass(eq=False)
-class _Input(Lane):
-    read: int = 0  # The offset after the last that was fetched.
-    at_end: bool = False
-    awaited_since: float | None = None
-    paused: bool = False
-    opened: bool = False  # Whether the ledger shows that this owner has taken from it.
+@dataclass
+class Admitted:
+    outgoing: list[Outgoing] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
 
 
-class Intake(Stage):
-    name = "intake"
-    # Range gives one worker the same partitions of each topic, so that it can merge them.
-    consumer_config: ClassVar = {
-        "partition.assignment.strategy": "range",
-        "queued.max.messages.kbytes": 2**14,
-    }
+def rejected(topics: TopicNames, message: Rejection) -> Outgoing:
+    # The key keeps one input partition's rejections in order.
+    key = f"{message.topic}/{message.partition}".encode()
+    return topics.rejected, msgspec.json.encode(message), key, ANY_PARTITION
 
-    def __init__(
-        self,
-        config: WorkerConfig,
-        metrics: Metrics,
-        agent: Callable[[Merged], Admitted],
-        preface: list[Outgoing],
-    ) -> None:
-        """`preface` goes into the journal ahead of this worker's first entry."""
-        self._kinds = config.topics.inputs | {config.topics.commands: "command"}
-        super().__init__(config, metrics, list(self._kinds))
-        self._agent, self._preface = agent, preface
-        self._lanes: dict[Place, _Input] = {}
-        self._measured_at = 0.0
 
-    def fencing(self, places: Collection[Place]) -> Collection[Place]:
-        return [place for place in places if place[0] == self.topics.records] or sorted(places)[:1]
+class Admission:
+    def __init__(self, config: WorkerConfig, setup: Setup, partitions: int) -> None:
+        self._topics, self._decode = config.topics, config.input_format.decode
+        self._shortcuts = USUAL if config.input_format.native else {}
+        self._setup, self._partitions = setup, partitions
 
-    def take_over(self, committed: dict[Place, int | None]) -> dict[Place, int]:
-        with self.reader() as reader:
-            bounds = reader.bounds(committed)
-            bookmarks = {}
-            if None in committed.values():
-                bookmarks = read_ledger(reader.pairs((self.topics.ledger, 0))).bookmarks
-        gaps: dict[Place, Outgoing] = {}
-        for place, offset in committed.items():
-            first, end = bounds[place]
-            if offset is None:
-                offset = self._without_offset(bookmarks.get(place), first)
-            if not first <= offset <= end:
-                gaps[place] = self._gap(place, offset, first)
-                offset = first
-            self._lanes[place] = _Input(
-                place, self._kinds[place[0]], offset, read=offset, at_end=offset == end
-            )
-        if gaps:
-            self._commit(list(gaps.values()), [self._lanes[place] for place in gaps])
-            self.metrics.gaps.inc(len(gaps))
-        return {place: self._lanes[place].position for place in committed}
+    def admit(self, merged: Merged) -> Admitted:
+        admitted = Admitted()
+        places = [lane.place for lane in merged.lanes]
+        shortcuts = [self._shortcuts.get(lane.kind) for lane in merged.lanes]
+        filling: dict[int, Batch] = {}
+        room = [0] * self._partitions
+        batches: list[tuple[int, Batch]] = []
+        routes: dict[str, int] = {}
+        for origin, raw in zip(merged.origins, merged.messages, strict=True):
+            value, offset = raw.value(), raw.offset()
+            if value is None:
+                admitted.counts["tombstones"] += 1
+                continue
+            size, shortcut = len(value), shortcuts[origin]
+            try:
+                message: Any = shortcut(value) if shortcut and size <= MAX_INPUT_BYTES else None
+            except (msgspec.DecodeError, ValueError, RecursionError):
+                message = None
+            if message is None:
+                try:
+                    message = self._message(value, raw.key(), merged.lanes[origin].kind)
+                except InputError as error:
+                    self._reject(admitted, Source(*places[origin], offset), str(error), value)
+                    continue
+            if type(message) is Record and message.id is None:
+                message.id = "{}-{}-{}".format(*places[origin], offset)
+            if (partition := routes.get(message.stream)) is None:
+                partition = routes[message.stream] = partition_of(message.stream, self._partitions)
+            room[partition] -= size + _ENVELOPE_BYTES
+            if room[partition] < 0:
+                room[partition] = _ENTRY_BYTES - size
+                filling[partition] = self._empty(places, raw.timestamp()[1])
+                batches.append((partition, filling[partition]))
+            batch = filling[partition]
+            batch.messages.append(message)
+            batch.origins.append(origin)
+            batch.offsets.append(offset)
+        for partition, batch in batches:
+            for entry in self._encoded(batch, admitted):
+                admitted.outgoing.append((self._topics.journal, entry, None, partition))
+        return admitted
 
-    def hand_over(self, places: Collection[Place]) -> None:
-        lanes = [self._lanes[place] for place in places]
-        if opened := [lane for lane in lanes if lane.opened]:
-            closing = [self._bookmark(lane, closed=True) for lane in opened]
-            self.transactions.commit(closing, {lane.place: lane.position for lane in opened})
-        # librdkafka keeps a partition paused even if it is taken away and given back.
-        self.consumer.resume([TopicPartition(*lane.place) for lane in lanes if lane.paused])
+    def _message(self, value: bytes, key: bytes | None, kind: str) -> Journalled:
+        if len(value) > MAX_INPUT_BYTES:
+            raise InputError(f"the message has {len(value)} bytes; the limit is {MAX_INPUT_BYTES}")
+        if kind == "command":
+            return decode_command(value)
+        message = self._decode(value, key, kind)
+        if type(message) is ConceptCommand:
+            raise InputError(f"commands are taken only from {self._topics.commands}")
+        return message
 
-    def forget(self, places: Collection[Place]) -> None:
-        for place in places:
-            del self._lanes[place]
-
-    def step(self) -> None:
-        polled = self.poll(_BATCH_MESSAGES)
-        self._file(polled)
-        if waiting := [lane for lane in self._lanes.values() if lane.waiting]:
-            kinds, drained = {lane.kind for lane in waiting}, len(polled) < _BATCH_MESSAGES
-            rivals = [lane for lane in self._lanes.values() if kinds != {lane.kind}]
-            merged = release(waiting, [lane for lane in rivals if self._unread(lane, drained)])
-            if merged.messages:
-                admitted = self._agent(merged)
-                self._commit(admitted.outgoing, [self._lanes[lane.place] for lane in merged.lanes])
-                self.metrics.count_intake(len(merged.messages), admitted.counts)
-            self._throttle(waiting)
-        if time.monotonic() > self._measured_at + 1:
-            self._measured_at = time.monotonic()
-            lags = (self.high_watermark(at) - lane.read for at, lane in self._lanes.items())
-            self.metrics.lag.labels(self.name).set(sum(max(lag, 0) for lag in lags))
-
-    def _file(self, polled: list[Any]) -> None:
-        # A fetch yields long runs from one partition, and each run is filed whole.
-        topics: Any = map(Message.topic, polled)
-        partitions: Any = map(Message.partition, polled)
-        ends = map(bool, map(Message.error, polled))
-        start = 0
-        for (topic, partition, at_end), run in groupby(zip(topics, partitions, ends, strict=True)):
-            stop, lane = start + len(list(run)), self._lanes[topic, partition]
-            if not at_end:
-                lane.add(polled[start:stop])
-            lane.read = polled[stop - 1].offset() + (not at_end)
-            lane.at_end, lane.awaited_since, start = at_end, None, stop
-
-    def _unread(self, lane: _Input, drained: bool) -> bool:
-        # An upstream's open transaction lies before the high watermark, but cannot be read.
-        if (lane.at_end and drained) or 0 <= self.high_watermark(lane.place) <= lane.read:
-            lane.awaited_since = None
-            return False
-        if lane.waiting or not drained:
-            lane.awaited_since = None
-            return True
-        lane.awaited_since = lane.awaited_since or time.monotonic()
-        return time.monotonic() < lane.awaited_since + _PATIENCE_SECONDS
-
-    def _throttle(self, lanes: list[_Input]) -> None:
-        for lane in lanes:
-            load = max(len(lane.waiting) / _WAITING_MESSAGES, lane.waiting_bytes / _WAITING_BYTES)
-            if lane.paused != (pause := load > (0.5 if lane.paused else 1)):
-                lane.paused = pause
-                change = self.consumer.pause if pause else self.consumer.resume
-                change([TopicPartition(*lane.place)])
-
-    def _commit(self, outgoing: list[Outgoing], lanes: list[_Input]) -> None:
-        opening = [self._bookmark(lane, closed=False) for lane in lanes if not lane.opened]
-        positions = {lane.place: lane.position for lane in lanes}
-        self.transactions.commit([*self._preface, *outgoing, *opening], positions)
-        self._preface = []
-        for lane in lanes:
-            lane.opened = True
-
-    def _bookmark(self, lane: Lane, closed: bool) -> Outgoing:
-        topic, partition = lane.place
-        bookmark = Bookmark(topic=topic, partition=partition, offset=lane.position, closed=closed)
-        key, value = bookmark.message()
-        return self.topics.ledger, value, key, 0
-
-    def _without_offset(self, bookmark: Bookmark | None, first: int) -> int:
-        if bookmark is None:
-            return first
-        if bookmark.closed:
-            return bookmark.offset
-        raise BrokerError(
-            f"the group {self.group} has lost its offset in {bookmark.topic}, partition "
-            f"{bookmark.partition}, and its last reader did not stop cleanly. All before offset "
-            f"{bookmark.offset} was taken in, and more may have been. Set the group's offset with "
-            "kafka-consumer-groups --reset-offsets: too early repeats records, too late skips them"
+    def _empty(self, places: list[tuple[str, int]], time: int) -> Batch:
+        return Batch(
+            setup=self._setup, time=time, partitions=places, origins=[], offsets=[], messages=[]
         )
 
-    def _gap(self, place: Place, offset: int, first: int) -> Outgoing:
-        reason = (
-            f"offsets {offset} to {first - 1} were deleted before they were read"
-            if offset < first
-            else f"the partition ends before offset {offset}, so it is read again from its start"
-        )
-        log.warning("In %s, partition %d, %s", *place, reason)
-        return rejected(self.topics, rejection(Source(*place, offset), reason, b""))
+    def _encoded(self, batch: Batch, admitted: Admitted) -> Iterator[bytes]:
+        entry = encode_entry(batch)
+        if len(entry) <= MAX_VALUE_BYTES:
+            yield entry
+        elif half := len(batch.messages) // 2:
+            yield from self._encoded(batch.part(slice(half)), admitted)
+            yield from self._encoded(batch.part(slice(half, None)), admitted)
+        else:
+            reason = f"written out, it has {len(entry)} bytes; the limit is {MAX_VALUE_BYTES}"
+            self._reject(admitted, batch.sources()[0], reason, encode_entry(batch.messages[0]))
+
+    def _reject(self, admitted: Admitted, source: Source, reason: str, value: bytes) -> None:
+        admitted.counts["rejections"] += 1
+        admitted.outgoing.append(rejected(self._topics, rejection(source, reason, value)))

@@ -11,20 +11,20 @@ from typing import Any
 
 from confluent_kafka import KafkaException
 
-from driftrecall.agents.admission import Admission
 from driftrecall.agents.app import Agents
 from driftrecall.agents.config import WorkerConfig
-from driftrecall.agents.intake import Intake
-from driftrecall.agents.learner import Learner
-from driftrecall.agents.metrics import Metrics
-from driftrecall.agents.preparation import prepare, rehearse
-from driftrecall.agents.provisioning import provision
-from driftrecall.agents.stage import log
-from driftrecall.agents.threads import on_thread
-from driftrecall.agents.transactions import Outgoing
-from driftrecall.agents.web import web_server
+from driftrecall.agents.intake import Admission
+from driftrecall.agents.runtime.input_stage import Intake
+from driftrecall.agents.runtime.journal_stage import Learner
+from driftrecall.agents.runtime.metrics import Metrics
+from driftrecall.agents.runtime.preparation import prepare, rehearse
+from driftrecall.agents.runtime.provisioning import provision
+from driftrecall.agents.runtime.stage import log
+from driftrecall.agents.runtime.threads import on_thread
+from driftrecall.agents.runtime.transactions import Outgoing
+from driftrecall.agents.runtime.web import web_server
 from driftrecall.errors import BrokerError
-from driftrecall.topics.journal import Setup, model_entries
+from driftrecall.topics.storage.journal import Setup, model_entries
 
 _STOP_SECONDS = 25  # Kubernetes kills a process 30 seconds after it asks it to stop.
 _PROBE_SECONDS = 2

@@ -11,10 +11,10 @@ from driftrecall.models.outputs import Concept
 from driftrecall.models.parsing import parse_message
 from driftrecall.models.stream import Stream
 from driftrecall.topics.catching_up import await_commands
-from driftrecall.topics.commands import Command, DeleteStream
 from driftrecall.topics.connection import Connection
 from driftrecall.topics.names import TopicNames
 from driftrecall.topics.operator import read_stream, send_command
+from driftrecall.topics.wire.commands import Command, DeleteStream
 
 _PATIENCE = 30.0
 

@@ -9,8 +9,8 @@ import click
 
 from driftrecall.cli.kafka_options import PEM_FILE
 from driftrecall.errors import DriftrecallError, InputError
-from driftrecall.topics.input_format import InputFormat
-from driftrecall.topics.mapping import PARTS, FieldMapping
+from driftrecall.topics.wire.input_format import InputFormat
+from driftrecall.topics.wire.mapping import PARTS, FieldMapping
 
 _OPTIONS = [
     *(
@@ -62,7 +62,7 @@ def input_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def _unframer(url: str, credentials: str | None, ca: Path | None) -> Callable[[bytes], object]:
     try:
-        from driftrecall.topics.schema_registry import SchemaRegistry
+        from driftrecall.topics.wire.schema_registry import SchemaRegistry
     except ImportError as error:
         raise DriftrecallError(
             "--schema-registry needs the `schema-registry` extra: in a clone, "

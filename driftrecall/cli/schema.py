@@ -3,7 +3,7 @@
 import click
 import msgspec
 
-from driftrecall.topics.schemas import TOPICS, json_schema
+from driftrecall.topics.wire.schemas import TOPICS, json_schema
 
 
 @click.command()

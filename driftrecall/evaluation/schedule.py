@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from driftrecall.evaluation.ledger import StreamLedger
-from driftrecall.models.join import LabelJoin, Waiting
 from driftrecall.models.messages import ClassLabel, Id, Label, Message, Record
 from driftrecall.models.outputs import Counters
 from driftrecall.models.strategy import Settings
+from driftrecall.models.stream.join import LabelJoin, Waiting
 
 
 class Schedule(Struct, frozen=True, kw_only=True):

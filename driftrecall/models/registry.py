@@ -16,21 +16,21 @@ DEFAULT_STRATEGY = "recall"
 STRATEGIES = {
     "recall": "recall.strategy:Recall",
     # MReC-DFS and its baselines.
-    "mrec": "mrec.learner:MrecDfs",
-    "nb": "naive_bayes.strategy:NaiveBayes",
-    "window": "mrec.baselines.window:MovingWindow",
-    "ddm": "mrec.baselines.ddm:SingleClassifierDrift",
-    "dwm": "mrec.baselines.dwm:DynamicWeightedMajority",
-    "ozaboost": "mrec.baselines.ozaboost:OzaBoostAdwin",
+    "mrec": "papers.mrec.learner:MrecDfs",
+    "nb": "papers.naive_bayes.strategy:NaiveBayes",
+    "window": "papers.mrec.baselines.window:MovingWindow",
+    "ddm": "papers.mrec.baselines.ddm:SingleClassifierDrift",
+    "dwm": "papers.mrec.baselines.dwm:DynamicWeightedMajority",
+    "ozaboost": "papers.mrec.baselines.ozaboost:OzaBoostAdwin",
     # MAE and its baselines.
-    "mae": "mae.strategy:Mae",
-    "win": "mae.baselines:Win",
-    "sea": "mae.baselines:Sea",
-    "awe": "mae.baselines:Awe",
-    "ace": "mae.ace:Ace",
+    "mae": "papers.mae.strategy:Mae",
+    "win": "papers.mae.baselines:Win",
+    "sea": "papers.mae.baselines:Sea",
+    "awe": "papers.mae.baselines:Awe",
+    "ace": "papers.mae.ace:Ace",
     # Baselines that read no features.
-    "majority": "trivial:Majority",
-    "previous-label": "trivial:PreviousLabel",
+    "majority": "papers.trivial:Majority",
+    "previous-label": "papers.trivial:PreviousLabel",
 }
 
 

@@ -6,7 +6,7 @@ by then, so a strategy sees only numbers: a class is an index, and a feature is 
 
 from typing import NamedTuple
 
-from driftrecall.models.arrays import Bytes, Floats, Ints, Keys, Singles
+from driftrecall.models.jit.arrays import Bytes, Floats, Ints, Keys, Singles
 
 # Actions.
 PREDICT = 0  # Answer for a record. This must change nothing in the strategy.

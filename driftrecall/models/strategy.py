@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Protocol, Type
 from msgspec import Meta, Struct
 
 from driftrecall.errors import InputError
-from driftrecall.models.arrays import Ints
+from driftrecall.models.jit.arrays import Ints
 from driftrecall.models.messages import EventKind
 from driftrecall.models.steps import NONE, Answers, Steps
 

@@ -9,14 +9,14 @@ from confluent_kafka import KafkaError, KafkaException
 
 from driftrecall.errors import BrokerError, InputError, SnapshotError
 from driftrecall.models.stream import Stream
-from driftrecall.topics.commands import Command, decode_command
 from driftrecall.topics.connection import Connection
-from driftrecall.topics.journal import decode_entry, partition_of
-from driftrecall.topics.ledger import read_ledger
 from driftrecall.topics.names import TopicNames
 from driftrecall.topics.reading import REQUEST_SECONDS, Reader
-from driftrecall.topics.shard import Shard
-from driftrecall.topics.state import Checkpoint
+from driftrecall.topics.storage.checkpoints import Checkpoint
+from driftrecall.topics.storage.journal import decode_entry, partition_of
+from driftrecall.topics.storage.ledger import read_ledger
+from driftrecall.topics.storage.shard import Shard
+from driftrecall.topics.wire.commands import Command, decode_command
 
 _ATTEMPTS = 5
 

@@ -8,7 +8,7 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from driftrecall.topics.connection import Connection
-from driftrecall.topics.state import KeyValue
+from driftrecall.topics.storage.checkpoints import KeyValue
 
 Place = tuple[str, int]  # A topic and one of its partitions.
 

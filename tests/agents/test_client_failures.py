@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 from confluent_kafka import KafkaError, TopicPartition
 
-from driftrecall.agents.stage import KAFKA_FAILURES, kafka_error
-from driftrecall.agents.threads import on_thread
+from driftrecall.agents.runtime.stage import KAFKA_FAILURES, kafka_error
+from driftrecall.agents.runtime.threads import on_thread
 from driftrecall.topics.connection import Connection
 
 

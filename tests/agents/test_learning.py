@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from driftrecall.agents.learning import Lesson, learn
+from driftrecall.agents.learner import Lesson, learn
 from driftrecall.models.messages import Record
-from driftrecall.topics.journal import MAX_VALUE_BYTES, encode_entry
 from driftrecall.topics.names import TopicNames
-from driftrecall.topics.shard import Shard
+from driftrecall.topics.storage.journal import MAX_VALUE_BYTES, encode_entry
+from driftrecall.topics.storage.shard import Shard
 from tests.journals import batch
 
 

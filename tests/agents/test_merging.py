@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftrecall.agents.merging import Lane, release
+from driftrecall.agents.runtime.merging import Lane, release
 
 KINDS = ("context", "record", "label")
 

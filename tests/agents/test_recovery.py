@@ -11,7 +11,7 @@ from confluent_kafka.admin import NewPartitions, NewTopic
 
 from driftrecall.models.messages import Record
 from driftrecall.models.stream import Stream
-from driftrecall.topics.state import CHUNK_BYTES
+from driftrecall.topics.storage.checkpoints import CHUNK_BYTES
 from tests.deployments import eventually
 
 ONE = ("--strategy=majority", "--partitions=1")

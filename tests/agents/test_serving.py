@@ -8,19 +8,19 @@ import uuid
 import msgspec
 import pytest
 
-from driftrecall.agents.admission import MAX_INPUT_BYTES
+from driftrecall.agents.intake import MAX_INPUT_BYTES
 from driftrecall.errors import InputError
 from driftrecall.models.messages import ConceptCommand
 from driftrecall.models.stream import Stream
-from driftrecall.topics.commands import DeleteStream
 from driftrecall.topics.operator import read_stream, send_command
+from driftrecall.topics.wire.commands import DeleteStream
 from tests.deployments import Deployment, eventually
 from tests.streams import disordered, mixed_records, text_stream_lines
 
 SMALL_LANES = """
-from driftrecall.agents import intake
+from driftrecall.agents.runtime import input_stage
 from driftrecall.cli import main
-intake._WAITING_MESSAGES = 40
+input_stage._WAITING_MESSAGES = 40
 main()
 """
 

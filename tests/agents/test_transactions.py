@@ -2,7 +2,7 @@ import pytest
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import NewTopic
 
-from driftrecall.agents.transactions import Transactions
+from driftrecall.agents.runtime.transactions import Transactions
 from tests.deployments import eventually
 
 

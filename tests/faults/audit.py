@@ -8,8 +8,8 @@ import msgspec
 from driftrecall.errors import InputError
 from driftrecall.models.messages import Record
 from driftrecall.models.stream import Stream
-from driftrecall.topics.decoding import decode_message
 from driftrecall.topics.operator import read_stream
+from driftrecall.topics.wire.decoding import decode_message
 
 
 def sort_inputs(deployment):

@@ -19,7 +19,7 @@ from confluent_kafka import KafkaError, KafkaException
 
 from driftrecall.cli import main
 from driftrecall.topics.connection import Connection
-from driftrecall.topics.state import Checkpoint
+from driftrecall.topics.storage.checkpoints import Checkpoint
 
 KINDS = ("intake", "output", "checkpoint")
 STEPS = ("half-written", "offsets", "committed")

@@ -9,7 +9,7 @@ import msgspec
 from confluent_kafka import KafkaException, TopicPartition
 
 from driftrecall.models.messages import Context, Label, Record
-from driftrecall.topics.journal import decode_entry
+from driftrecall.topics.storage.journal import decode_entry
 from tests.streams import disordered, mixed_records
 
 INVALID = (b"{broken", b"\xff\xfe", b"[1, 2]", b'{"id": "bare"}', b"[" * 5000)

@@ -11,7 +11,7 @@ from jsonschema import validate
 
 from driftrecall.cli import main
 from driftrecall.cli.input_options import input_options
-from driftrecall.topics.schemas import json_schema
+from driftrecall.topics.wire.schemas import json_schema
 from tests.deployments import ROOT
 from tests.manual.pages import PAGES, blocks_in
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from river import drift
 
-from driftrecall.models.detectors.adwin import error_rate, new_adwins, update_adwin
-from driftrecall.models.detectors.ddm import DRIFT, NORMAL, WARNING, new_ddm, update_ddm
+from driftrecall.models.papers.detectors.adwin import error_rate, new_adwins, update_adwin
+from driftrecall.models.papers.detectors.ddm import DRIFT, NORMAL, WARNING, new_ddm, update_ddm
 
 
 def errors(seed, *rates, each=1_000):

@@ -2,9 +2,8 @@
 
 import pytest
 
-from driftrecall.models import join
 from driftrecall.models.messages import Label, Record
-from driftrecall.models.stream import Stream
+from driftrecall.models.stream import Stream, join
 
 
 def record(id, label=None):

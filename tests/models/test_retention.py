@@ -1,6 +1,6 @@
 import pytest
 
-from driftrecall.models.retention import retention
+from driftrecall.models.papers.retention import retention
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from driftrecall.errors import SnapshotError
-from driftrecall.models import snapshot
+from driftrecall.models.persistence import snapshot
 from driftrecall.models.registry import STRATEGIES
 from driftrecall.models.stream import Stream
 from tests.models.snapshots.make import LATER, RELEASED, described

@@ -4,8 +4,8 @@ import pytest
 
 from driftrecall.errors import InputError
 from driftrecall.models.messages import Context, Label, Record
-from driftrecall.topics.input_format import InputFormat
-from driftrecall.topics.mapping import FieldMapping
+from driftrecall.topics.wire.input_format import InputFormat
+from driftrecall.topics.wire.mapping import FieldMapping
 
 TICKET = {
     "type": "ticket.created",

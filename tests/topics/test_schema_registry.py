@@ -7,9 +7,9 @@ import pytest
 
 from driftrecall.errors import InputError
 from driftrecall.models.messages import Record
-from driftrecall.topics.input_format import InputFormat
-from driftrecall.topics.mapping import FieldMapping
-from driftrecall.topics.schema_registry import RegistryError, SchemaRegistry
+from driftrecall.topics.wire.input_format import InputFormat
+from driftrecall.topics.wire.mapping import FieldMapping
+from driftrecall.topics.wire.schema_registry import RegistryError, SchemaRegistry
 from tests.mock_registry import MockRegistry, avro
 
 TICKET = {

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from driftrecall import Classifier, InputError
-from driftrecall.topics.commands import decode_command
-from driftrecall.topics.decoding import decode_message
-from driftrecall.topics.schemas import TOPICS, json_schema
+from driftrecall.topics.wire.commands import decode_command
+from driftrecall.topics.wire.decoding import decode_message
+from driftrecall.topics.wire.schemas import TOPICS, json_schema
 
 VALIDATORS = {topic: Draft202012Validator(json_schema(topic)) for topic in TOPICS}
 

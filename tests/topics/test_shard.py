@@ -7,10 +7,10 @@ import pytest
 from driftrecall.models.messages import ConceptCommand, Record
 from driftrecall.models.registry import DEFAULT_STRATEGY
 from driftrecall.models.stream import Stream
-from driftrecall.topics.commands import DeleteStream
-from driftrecall.topics.journal import decode_entry, encode_entry, model_entries
-from driftrecall.topics.shard import Shard
-from driftrecall.topics.state import Checkpoint
+from driftrecall.topics.storage.checkpoints import Checkpoint
+from driftrecall.topics.storage.journal import decode_entry, encode_entry, model_entries
+from driftrecall.topics.storage.shard import Shard
+from driftrecall.topics.wire.commands import DeleteStream
 from tests.journals import batch
 from tests.streams import disordered, mixed_records
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 
 from driftrecall.errors import InputError, SnapshotError
-from driftrecall.topics import state
-from driftrecall.topics.commands import decode_command
-from driftrecall.topics.decoding import decode_message
-from driftrecall.topics.journal import Batch, decode_entry, encode_entry, partition_of
-from driftrecall.topics.ledger import read_ledger
-from driftrecall.topics.shard import Shard
-from driftrecall.topics.state import Checkpoint
+from driftrecall.topics.storage import checkpoints
+from driftrecall.topics.storage.checkpoints import Checkpoint
+from driftrecall.topics.storage.journal import Batch, decode_entry, encode_entry, partition_of
+from driftrecall.topics.storage.ledger import read_ledger
+from driftrecall.topics.storage.shard import Shard
+from driftrecall.topics.wire.commands import decode_command
+from driftrecall.topics.wire.decoding import decode_message
 from tests.journals import batch
 
 # Copied from the topics of a real deployment. It is never to be written again.
@@ -66,7 +66,7 @@ def test_a_newer_format_is_refused_by_name():
 
 
 def test_a_shrinking_snapshot_deletes_its_surplus_chunks(monkeypatch):
-    monkeypatch.setattr(state, "CHUNK_BYTES", 4)
+    monkeypatch.setattr(checkpoints, "CHUNK_BYTES", 4)
     checkpoint = Checkpoint()
     topic = checkpoint.advance({"a/b": b"0123456789" * 5, "c": b"gone"}, 1, closed=False)
     assert Checkpoint.read(topic)[1]["a/b"] == b"0123456789" * 5

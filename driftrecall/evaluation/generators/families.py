@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from driftrecall.models.arrays import Floats, Ints
+from driftrecall.models.jit.arrays import Floats, Ints
 
 _DECIMALS = 5
 

@@ -14,8 +14,8 @@ from driftrecall.evaluation.readers.dates import parse_date
 from driftrecall.evaluation.readers.numbers import NumberFormat, is_missing
 from driftrecall.evaluation.readers.roles import Kind
 from driftrecall.evaluation.readers.table import CellError
-from driftrecall.models.columns import is_constant
 from driftrecall.models.features.calendar import calendar_features
+from driftrecall.models.features.columns import is_constant
 from driftrecall.models.messages import MAX_NAME_LENGTH, class_name
 
 _FEW_CELLS = 100

@@ -12,7 +12,7 @@ from driftrecall.evaluation.readers.roles import Column, Kind, Role, Roles
 from driftrecall.evaluation.readers.table import BATCH_ROWS, LineError, quoted
 from driftrecall.models.messages import Message
 from driftrecall.models.parsing import parse_message
-from driftrecall.topics.decoding import decode_message
+from driftrecall.topics.wire.decoding import decode_message
 
 _log = logging.getLogger("driftrecall")
 

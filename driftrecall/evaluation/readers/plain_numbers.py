@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driftrecall.evaluation.readers.table import Columns
-from driftrecall.models.arrays import Bytes, Flags, Floats
-from driftrecall.models.compiled import compiled_in_place, part_of_loop
+from driftrecall.models.jit.arrays import Bytes, Flags, Floats
+from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop
 
 # So many digits and their power of ten are exact as floats, so one division rounds as `float` does.
 _MAX_DIGITS = 15

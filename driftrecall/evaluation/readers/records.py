@@ -20,7 +20,7 @@ from driftrecall.evaluation.readers.table import (
     Table,
     quoted,
 )
-from driftrecall.models.columns import as_dicts
+from driftrecall.models.features.columns import as_dicts
 from driftrecall.models.messages import MAX_FIELDS, Message, Record
 from driftrecall.models.parsing import parse_message
 
@@ -88,7 +88,7 @@ class RecordMaker:
         """Each row's features, if all are plain numbers, and the chunk that is left to read."""
         from driftrecall.evaluation.readers.plain_numbers import split_off_numbers
         from driftrecall.models.features.packing import pack_numbers
-        from driftrecall.models.planner import MESSAGES_PER_PLAN
+        from driftrecall.models.stream.planner import MESSAGES_PER_PLAN
 
         columns, readers = chunk.columns, self._readers
         features = {name: readers.get(name) for name in columns if self._seen[name] == "feature"}

@@ -12,7 +12,7 @@ from driftrecall.evaluation.trial import Trial
 from driftrecall.models.messages import Prediction
 from driftrecall.topics.names import TopicNames
 from driftrecall.topics.receiver import receive
-from driftrecall.topics.rejections import Rejection
+from driftrecall.topics.wire.rejections import Rejection
 
 # Also keeps within the embedded broker, which holds about 5 MB a partition.
 _BYTES_AHEAD = 500_000

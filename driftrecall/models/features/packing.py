@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 import regex
 
-from driftrecall.models.arrays import Floats
 from driftrecall.models.features.calendar import expand_timestamps
+from driftrecall.models.jit.arrays import Floats
 from driftrecall.models.messages import ContextFields, Record, Text
 
 _encode = msgspec.msgpack.Encoder().encode

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftrecall.models.arrays import Bytes, Fields, Ints
-from driftrecall.models.compiled import compiled_in_place, part_of_loop, small_part, unchecked
-from driftrecall.models.spans import span
+from driftrecall.models.jit.arrays import Bytes, Fields, Ints
+from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop, small_part, unchecked
+from driftrecall.models.jit.spans import span
 from driftrecall.models.steps import CATEGORY, NUMBER, TAG, WORD
 
 # Positions are in the packed bytes, so that a feature can be named when it is first learnt.

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftrecall.models.arrays import Bytes, Floats, Ints, Keys, Singles
-from driftrecall.models.compiled import compiled_in_place, part_of_loop
 from driftrecall.models.features.scanner import LETTER, Rows
-from driftrecall.models.spans import span
+from driftrecall.models.jit.arrays import Bytes, Floats, Ints, Keys, Singles
+from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop
+from driftrecall.models.jit.spans import span
 from driftrecall.models.steps import CATEGORY, CONTEXT, LEARN, NUMBER, WORD
 
 NAME_BYTES = 48

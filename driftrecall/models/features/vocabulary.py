@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from driftrecall.models.arrays import Ints, check_types, compacted, grown, resized
-from driftrecall.models.compiled import unchecked
 from driftrecall.models.features.scanner import Rows
 from driftrecall.models.features.slots import (
     CONTEXT_ROW,
@@ -16,6 +14,8 @@ from driftrecall.models.features.slots import (
     resolve,
     tokens_of,
 )
+from driftrecall.models.jit.arrays import Ints, check_types, compacted, grown, resized
+from driftrecall.models.jit.compiled import unchecked
 from driftrecall.models.steps import CATEGORY, TAG, Steps
 from driftrecall.models.strategy import State
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftrecall.models.arrays import Fields, Floats, Ints, Singles
-from driftrecall.models.compiled import part_of_loop
+from driftrecall.models.jit.arrays import Fields, Floats, Ints, Singles
+from driftrecall.models.jit.compiled import part_of_loop
 from driftrecall.models.recall.inputs import Inputs
 from driftrecall.models.recall.label_history import HISTORY_OPINIONS
 from driftrecall.models.recall.layout import MAX_CONTEXT_NUMBERS, VOID

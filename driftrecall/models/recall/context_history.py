@@ -2,12 +2,12 @@
 
 import math
 
-from driftrecall.models.arrays import Floats
-from driftrecall.models.compiled import compiled_in_place, part_of_loop
+from driftrecall.models.jit.arrays import Floats
+from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop
+from driftrecall.models.jit.references import by_reference
 from driftrecall.models.recall.concepts import CONTEXT_SAMPLE, Concepts
 from driftrecall.models.recall.inputs import Inputs
 from driftrecall.models.recall.stacking import best_of, softmax
-from driftrecall.models.references import by_reference
 from driftrecall.models.steps import NONE
 
 # Added to both what a concept has seen of a value and what chance would give it, so that a rare

@@ -2,7 +2,7 @@
 
 import math
 
-from driftrecall.models.compiled import part_of_loop
+from driftrecall.models.jit.compiled import part_of_loop
 from driftrecall.models.recall.concepts import BAYES, LINEAR, Concepts, log_count, log_total
 from driftrecall.models.recall.inputs import Inputs
 from driftrecall.models.recall.layout import VOID, Layout, features_of

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftrecall.models.arrays import Fields, Ints, Keys, Singles
-from driftrecall.models.compiled import part_of_loop, small_part
+from driftrecall.models.jit.arrays import Fields, Ints, Keys, Singles
+from driftrecall.models.jit.compiled import part_of_loop, small_part
 from driftrecall.models.recall.layout import (
     BIAS,
     CONJUNCTION_ROWS,

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.arrays import Floats, Ints, arrays_of
-from driftrecall.models.compiled import compiled_in_place
+from driftrecall.models.jit.arrays import Floats, Ints, arrays_of
+from driftrecall.models.jit.compiled import compiled_in_place
+from driftrecall.models.jit.references import by_reference
 from driftrecall.models.recall.concepts import Concepts, Verdicts, appraise, blank_verdicts
 from driftrecall.models.recall.inputs import Inputs
 from driftrecall.models.recall.memory import RECENT, Memory, Recent, holds_rows, renumbered
 from driftrecall.models.recall.stacking import best_of
 from driftrecall.models.recall.stored import Stored, side_by_side
 from driftrecall.models.recall.tracker import likelihood
-from driftrecall.models.references import by_reference
 
 # Conceptual equivalence (MReC-DFS, equation 3) counts +1 where two models agree and -1 where not.
 _EQUIVALENCE = 0.8

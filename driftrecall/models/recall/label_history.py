@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.arrays import Floats, Singles
-from driftrecall.models.compiled import part_of_loop
+from driftrecall.models.jit.arrays import Floats, Singles
+from driftrecall.models.jit.compiled import part_of_loop
 from driftrecall.models.recall.stacking import to_opinion
 
 HISTORY_OPINIONS = 3

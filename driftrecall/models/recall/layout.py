@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.arrays import Fields, Ints, Keys, compacted
-from driftrecall.models.compiled import part_of_loop
+from driftrecall.models.jit.arrays import Fields, Ints, Keys, compacted
+from driftrecall.models.jit.compiled import part_of_loop
+from driftrecall.models.jit.spans import span
 from driftrecall.models.recall.numbers import BINS, Numbers, no_numbers, observe
-from driftrecall.models.spans import span
 from driftrecall.models.steps import NONE, NUMBER, WORD, Steps
 
 VOID, BIAS = 0, 1  # Rows. VOID stays zero: it stands for a feature that has no row.

@@ -2,8 +2,8 @@
 
 import math
 
-from driftrecall.models.arrays import Singles
-from driftrecall.models.compiled import inlined
+from driftrecall.models.jit.arrays import Singles
+from driftrecall.models.jit.compiled import inlined
 from driftrecall.models.recall.concepts import appraise, erase, restart, train
 from driftrecall.models.recall.context_history import suggest
 from driftrecall.models.recall.inputs import Inputs

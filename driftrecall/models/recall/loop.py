@@ -1,6 +1,7 @@
 """The learner's compiled loop. It runs until the steps end or something needs the repository."""
 
-from driftrecall.models.compiled import compiled_in_place, inlined, part_of_loop
+from driftrecall.models.jit.compiled import compiled_in_place, inlined, part_of_loop
+from driftrecall.models.jit.references import by_reference
 from driftrecall.models.recall.explaining import explain
 from driftrecall.models.recall.inputs import encode, encode_context, width_needed
 from driftrecall.models.recall.layout import (
@@ -23,7 +24,6 @@ from driftrecall.models.recall.neighbours import WINDOW
 from driftrecall.models.recall.predicting import answer, believe_now, consult_others, read
 from driftrecall.models.recall.signals import NEEDS_CONCEPT, NEEDS_ROOM, NEW_CONTEXT, QUIET
 from driftrecall.models.recall.tracker import CHALLENGER, FORGOTTEN, earlier_concept, is_calm
-from driftrecall.models.references import by_reference
 from driftrecall.models.steps import CONTEXT, LEARN, NONE, Answers, Steps
 
 

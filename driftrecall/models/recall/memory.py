@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 import numpy as np
 
-from driftrecall.models.arrays import (
+from driftrecall.models.jit.arrays import (
     Fields,
     Floats,
     Ints,

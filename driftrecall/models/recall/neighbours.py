@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftrecall.models.arrays import Ints, Keys, Singles
-from driftrecall.models.compiled import part_of_loop
+from driftrecall.models.jit.arrays import Ints, Keys, Singles
+from driftrecall.models.jit.compiled import part_of_loop
 from driftrecall.models.recall.inputs import Point
 from driftrecall.models.recall.stacking import to_opinion
 

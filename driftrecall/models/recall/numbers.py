@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.arrays import Fields, Floats
-from driftrecall.models.compiled import part_of_loop
+from driftrecall.models.jit.arrays import Fields, Floats
+from driftrecall.models.jit.compiled import part_of_loop
 from driftrecall.models.recall.sampling import reservoir_place
 
 BINS = 16

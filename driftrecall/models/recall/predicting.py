@@ -2,8 +2,8 @@
 
 import math
 
-from driftrecall.models.arrays import Floats, Singles
-from driftrecall.models.compiled import inlined, part_of_loop
+from driftrecall.models.jit.arrays import Floats, Singles
+from driftrecall.models.jit.compiled import inlined, part_of_loop
 from driftrecall.models.recall.concepts import (
     BAYES,
     OWN_OPINIONS,

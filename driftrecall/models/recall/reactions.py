@@ -3,7 +3,7 @@
 import math
 from itertools import compress
 
-from driftrecall.models.compiled import unchecked
+from driftrecall.models.jit.compiled import unchecked
 from driftrecall.models.messages import EventKind
 from driftrecall.models.recall import signals
 from driftrecall.models.recall.judging import fit, latest, standalone

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.arrays import Fields, Ints
+from driftrecall.models.jit.arrays import Fields, Ints
+from driftrecall.models.papers.retention import retention
 from driftrecall.models.recall.context_history import suggest_over_first
 from driftrecall.models.recall.inputs import Inputs
 from driftrecall.models.recall.judging import Sample, fit_stored
 from driftrecall.models.recall.stored import Stored, select_features, side_by_side
-from driftrecall.models.retention import retention
 
 # MAE forgets by the chunk, with this factor for a concept that has never been recalled.
 _CHUNK = 500

@@ -1,6 +1,6 @@
 """Randomness that is a function of a count, so that there is no generator to save."""
 
-from driftrecall.models.compiled import part_of_loop
+from driftrecall.models.jit.compiled import part_of_loop
 
 
 @part_of_loop

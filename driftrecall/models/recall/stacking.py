@@ -6,8 +6,8 @@ part can then veto a class, and a class that a part has never heard of gets its 
 
 import math
 
-from driftrecall.models.arrays import Floats, Singles
-from driftrecall.models.compiled import part_of_loop, small_part
+from driftrecall.models.jit.arrays import Floats, Singles
+from driftrecall.models.jit.compiled import part_of_loop, small_part
 
 SPAN = 10.0
 WEIGHT, SQUARES = 0, 1  # The two lines of a stack, which has a column for each opinion.

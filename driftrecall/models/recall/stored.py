@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftrecall.models.arrays import Floats, Ints, arrays_of
+from driftrecall.models.jit.arrays import Floats, Ints, arrays_of
 from driftrecall.models.recall.concepts import BY_ROW, INPUTS, Concepts, blank_concepts
 from driftrecall.models.recall.layout import VOID
 from driftrecall.models.recall.memory import reshaped_concepts

@@ -1,8 +1,8 @@
 """The `recall` strategy, as a stream sees it."""
 
 from driftrecall.errors import InputError
-from driftrecall.models.arrays import Ints, check_types
-from driftrecall.models.compiled import unchecked
+from driftrecall.models.jit.arrays import Ints, check_types
+from driftrecall.models.jit.compiled import unchecked
 from driftrecall.models.recall.describing import describe
 from driftrecall.models.recall.loop import run_steps
 from driftrecall.models.recall.memory import Memory, from_state, to_state, with_only, with_shape

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from driftrecall.models.compiled import unchecked
+from driftrecall.models.jit.compiled import unchecked
 from driftrecall.models.recall.loop import settle
 from driftrecall.models.recall.memory import (
     RECENT,

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from driftrecall.models.mae.c45.columns import MAX_ATTRIBUTES, columns_of
-from driftrecall.models.mae.c45.pruning import added_errors
-from driftrecall.models.mae.chunk import Records
 from driftrecall.models.messages import Record
+from driftrecall.models.papers.mae.c45.columns import MAX_ATTRIBUTES, columns_of
+from driftrecall.models.papers.mae.c45.pruning import added_errors
+from driftrecall.models.papers.mae.chunk import Records
 from driftrecall.models.stream import Stream
 from tests.models.mae.problems import PROBLEMS, problem
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from driftrecall.models.mae.ace import by_latest, confidence_interval
-from driftrecall.models.mae.baselines import by_error, by_quality, sea_quality
-from driftrecall.models.mae.recall import Validation, mdsq, mdsq_and_newest
+from driftrecall.models.papers.mae.ace import by_latest, confidence_interval
+from driftrecall.models.papers.mae.baselines import by_error, by_quality, sea_quality
+from driftrecall.models.papers.mae.recall import Validation, mdsq, mdsq_and_newest
 
 
 def validation(truth, *predicted, belief=None, voters=()):

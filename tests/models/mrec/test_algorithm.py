@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from driftrecall.models import snapshot
 from driftrecall.models.messages import ConceptCommand, Record
+from driftrecall.models.persistence import snapshot
 from driftrecall.models.stream import Stream
 from tests.streams import accuracy, with_late_labels
 

@@ -1,7 +1,7 @@
 import pytest
 
-from driftrecall.models import snapshot
 from driftrecall.models.messages import Record
+from driftrecall.models.persistence import snapshot
 from driftrecall.models.stream import Stream
 from tests.streams import accuracy, mixed_records
 

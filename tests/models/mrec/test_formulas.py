@@ -6,19 +6,19 @@ import numpy as np
 import pytest
 
 from driftrecall.models.messages import Record
-from driftrecall.models.mrec.examples import Examples
-from driftrecall.models.mrec.history import Contexts, Spread, concept_probabilities
-from driftrecall.models.mrec.measures import (
+from driftrecall.models.papers.mrec.examples import Examples
+from driftrecall.models.papers.mrec.history import Contexts, Spread, concept_probabilities
+from driftrecall.models.papers.mrec.measures import (
     conceptual_equivalence,
     ensemble_weights,
     mean_square_error,
     random_error,
 )
-from driftrecall.models.mrec.selection import percentile, select
-from driftrecall.models.mrec.settings import MrecSettings
-from driftrecall.models.naive_bayes.bank import Bank, Estimators
-from driftrecall.models.naive_bayes.gaussian import MOMENTS
-from driftrecall.models.naive_bayes.model import Features
+from driftrecall.models.papers.mrec.selection import percentile, select
+from driftrecall.models.papers.mrec.settings import MrecSettings
+from driftrecall.models.papers.naive_bayes.bank import Bank, Estimators
+from driftrecall.models.papers.naive_bayes.gaussian import MOMENTS
+from driftrecall.models.papers.naive_bayes.model import Features
 from driftrecall.models.stream import Stream
 
 WORDS = np.zeros(16, np.int64)  # Every slot's field.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from driftrecall.models.persistence.snapshot import FORMAT_VERSION
 from driftrecall.models.registry import STRATEGIES, create_strategy
-from driftrecall.models.snapshot import FORMAT_VERSION
 from driftrecall.models.stream import Stream
 from tests.streams import disordered, mixed_records
 

@@ -1,0 +1,1 @@
+"""What keeps the agents running on Kafka: consumers, transactions, recovery and metrics."""

@@ -1,0 +1,49 @@
+"""Settles how new streams begin, and compiles the loops that they will run."""
+
+import random
+
+from driftrecall.agents.config import WorkerConfig
+from driftrecall.errors import InputError
+from driftrecall.models.messages import Record
+from driftrecall.models.stream import Stream
+from driftrecall.topics.storage.journal import Setup
+
+_REHEARSAL_RECORDS, _REHEARSAL_PERIOD = 2_400, 600
+
+
+def prepare(config: WorkerConfig) -> tuple[Setup, bytes | None]:
+    """The setup, and the model of a warm start."""
+    model = None
+    stream = Stream(strategy=config.strategy, settings=config.settings)
+    if config.warm_start:
+        if config.settings:
+            raise InputError("--set cannot change a warm start's model, which has its own settings")
+        stream = Stream.load(config.warm_start.read_bytes(), warm_start="model")
+        model = stream.dump()
+        if stream.strategy_name != config.strategy:
+            raise InputError(
+                f"{config.warm_start} learns by {stream.strategy_name}, not by {config.strategy}: "
+                f"pass --strategy {stream.strategy_name}"
+            )
+    if config.explain and not stream.explains:
+        raise InputError(f"the strategy {config.strategy} cannot explain: leave --explain out")
+    return Setup(config.strategy, stream.settings, config.max_streams, model is not None), model
+
+
+def rehearse(setup: Setup, explain: int) -> None:
+    """Takes a stream through drifts and recalls, so that no real record waits for the compiler."""
+    rng = random.Random(0)
+    records = []
+    for number in range(_REHEARSAL_RECORDS):
+        concept, side = number // _REHEARSAL_PERIOD % 2, rng.randrange(2)
+        records.append(
+            Record(
+                features={"size": rng.gauss(side, 0.2), "desk": "ab"[side]},
+                text=f"word{side} filler{rng.randrange(300)}",
+                context={"place": "ab"[concept], "warmth": float(concept)},
+                label=side ^ concept,
+            )
+        )
+    stream = Stream(strategy=setup.strategy, settings=setup.settings)
+    stream.process(records, explain)
+    Stream.load(stream.dump()).process(records[:10], explain)

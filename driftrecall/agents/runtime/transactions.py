@@ -1,0 +1,136 @@
+"""Commits messages together with the offsets that they came from.
+
+Safety rests on the group: every transaction carries its consumer's member id and generation, so
+the broker refuses a worker whose partitions have moved on. Transactional ids add promptness. Each
+partition has one, a worker writes under one of those that it holds, and whoever takes a partition
+over claims its id. That aborts a dead owner's open transaction at once instead of at its timeout,
+yet a batch costs one transaction however many partitions it spans.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
+
+from driftrecall.agents.runtime.threads import on_thread
+from driftrecall.topics.connection import Connection
+from driftrecall.topics.reading import REQUEST_SECONDS, Place
+
+Outgoing = tuple[str, bytes | None, bytes | None, int]  # Topic, value, key and partition.
+ANY_PARTITION = -1
+
+_TIMEOUT_SECONDS = 60
+_ATTEMPTS = 3
+
+
+def eviction(why: str) -> KafkaException:
+    return KafkaException(KafkaError(KafkaError._ASSIGNMENT_LOST, why))
+
+
+class Transactions:
+    """After any error, this object and all that was computed for it must be thrown away."""
+
+    def __init__(self, connection: Connection, consumer: Any, group: str, patience: float) -> None:
+        """A transaction is given up when Kafka takes no step for `patience` seconds."""
+        self._patience = patience
+        self._connection, self._consumer, self._group = connection, consumer, group
+        self.succeeded = False  # Whether anything has been committed.
+        self._member = ""
+        self._held: set[Place] = set()
+        self._using: Place | None = None
+        self._producer: Any = None
+
+    def claim(self, places: Collection[Place]) -> None:
+        self._member = self._consumer.memberid()
+        self._held.update(places)
+        with ThreadPoolExecutor(16) as pool:
+            producers = dict(zip(places, pool.map(self._claimed, places), strict=True))
+        if producers and self._using is None:
+            self._using = min(producers)
+            self._producer = producers[self._using]
+
+    def release(self, places: Collection[Place]) -> None:
+        self._held.difference_update(places)
+        if self._using not in self._held:
+            self._using = self._producer = None
+
+    def commit(self, messages: Sequence[Outgoing], offsets: Mapping[Place, int]) -> None:
+        if self._using is None:
+            self._using = min(self._held)
+            self._producer = self._claimed(self._using)
+        positions = [TopicPartition(*place, offset) for place, offset in offsets.items()]
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                return self._attempt(messages, positions)
+            except KafkaException as error:
+                # Another member's coming or going moved the generation on under our feet.
+                if error.args[0].code() != KafkaError.ILLEGAL_GENERATION or attempt == _ATTEMPTS:
+                    raise
+                self._producer.abort_transaction(REQUEST_SECONDS)
+        return None
+
+    def close(self) -> None:
+        if self._producer is not None:
+            with suppress(KafkaException):
+                self._producer.abort_transaction(2)
+        self._producer = None
+
+    def _attempt(self, messages: Sequence[Outgoing], positions: list[TopicPartition]) -> None:
+        producer = self._producer
+        producer.begin_transaction()
+        produce = producer.produce
+        for message in messages:
+            try:
+                produce(*message)
+            except BufferError:
+                self._await(producer.flush)
+                produce(*message)
+        membership = self._membership()
+
+        def conclude() -> None:
+            producer.send_offsets_to_transaction(positions, membership, _TIMEOUT_SECONDS)
+            producer.commit_transaction(_TIMEOUT_SECONDS)
+
+        self._await(conclude)
+        self.succeeded = True
+
+    def _await(self, call: Callable[[], None]) -> None:
+        """After a broker's restart, librdkafka may wait past any timeout for the old coordinator.
+
+        A call that is left behind can do no harm: it speaks for a member that is about to leave.
+        """
+        outcome, unsent = on_thread(call), len(self._producer)
+        while not wait([outcome], self._patience).done:
+            before, unsent = unsent, len(self._producer)
+            if unsent == before:
+                self._producer = None
+                raise KafkaException(KafkaError(KafkaError._TIMED_OUT, "a transaction got stuck"))
+        outcome.result()
+
+    def _membership(self) -> bytes:
+        # An evicted client blanks its member id, and the broker lets a blank one commit unchecked.
+        metadata: bytes = self._consumer.consumer_group_metadata()
+        if not self._member or self._member.encode() not in metadata:
+            raise eviction("the group has given this worker's partitions to another")
+        return metadata
+
+    def _claimed(self, place: Place) -> Any:
+        producer = self._connection.producer(
+            {
+                "transactional.id": f"{self._group}.{place[0]}.{place[1]}",
+                "transaction.timeout.ms": _TIMEOUT_SECONDS * 1000,
+                "allow.auto.create.topics": False,
+                "delivery.report.only.error": True,
+                "message.max.bytes": 2**20,
+                "queue.buffering.max.kbytes": 2**17,
+                "queue.buffering.max.messages": 1_000_000,
+                "retry.backoff.ms": 10,
+                "reconnect.backoff.max.ms": 1000,
+            }
+        )
+        # Without this, the client asks for the coordinator only at a timer's next tick.
+        producer.list_topics(place[0], REQUEST_SECONDS)
+        producer.init_transactions(REQUEST_SECONDS)
+        return producer

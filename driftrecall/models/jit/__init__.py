@@ -1,0 +1,1 @@
+"""What compiled loops need: numba's decorators, its cache, and array types."""

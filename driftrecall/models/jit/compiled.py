@@ -1,0 +1,116 @@
+"""Compiles loops with numba, and caches them where a read-only install can write."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.extending import models, register_model
+
+from driftrecall.errors import DriftrecallError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parents[3]
+_OWN_IMPORT = re.compile(rb"^from (driftrecall[\w.]*) import \(?([\w, ]*)", re.MULTILINE)
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _Part(numba.types.Dispatcher):  # type: ignore[misc]
+    """How loops see a `part_of_loop`, which is compiled once for each set of argument types.
+
+    `njit` would compile it again for each constant, and `register_jitable` for each kind of caller.
+    """
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        return super().get_call_type(context, tuple(map(numba.types.unliteral, args)), kws)
+
+
+register_model(_Part)(models.OpaqueModel)
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use. Under NUMBA_DISABLE_JIT=1 the function stays plain Python."""
+    return _cached(function)
+
+
+def compiled_in_place(function: Function) -> Function:
+    """`compiled`, for a loop that makes no array and returns none.
+
+    It then needs no reference counts, which cost an atomic operation for each array in each call.
+    """
+    return _cached(function, _nrt=False)
+
+
+def part_of_loop(function: Function) -> Function:
+    """Compiled into the loops that call it, and plain Python elsewhere. It may make no array."""
+    return _part(function)
+
+
+def small_part(function: Function) -> Function:
+    """`part_of_loop`, for so little work that a call would cost more. It is slower to compile."""
+    return _part(function, forceinline=True)
+
+
+def inlined(function: Function) -> Function:
+    """`compiled_in_place`, but written out in each loop that calls it.
+
+    For a function that takes dozens of arrays, where the call would cost more than its work.
+    """
+    return _cached(function, _nrt=False, inline="always")
+
+
+def unchecked(loop: Function) -> Function:
+    """The loop without numba's look at its arguments, which costs half a microsecond an array.
+
+    Only for arguments whose types never vary. Loaded arrays must first pass `check_types`.
+    """
+    # An ordered dict's own `values` would hash each version's types, which is slower still.
+    versions: list[Any] = list(dict.values(getattr(loop, "overloads", {})))
+    return cast(Function, versions[0].entry_point) if len(versions) == 1 else loop
+
+
+def _part(function: Function, **options: object) -> Function:
+    if not numba.config.DISABLE_JIT:
+        part = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS, **options)(function)
+        # The type holds only a weak reference.
+        vars(function).update(_numba_type_=_Part(part), _compiled=part)
+    return function
+
+
+def _cached(function: Function, **options: object) -> Function:
+    jit = numba.njit(cache=True, nogil=True, **_OPTIONS, **options)
+    # numba reads its folder when it decorates, so other users of numba keep their own.
+    usual = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder = str(_cache_folder(Path(function.__code__.co_filename)))
+    try:
+        return cast(Function, jit(function))
+    except RuntimeError as error:
+        raise DriftrecallError(
+            f"compiled code cannot be kept in {folder}: name a writable folder in NUMBA_CACHE_DIR"
+        ) from error
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+@cache
+def _cache_folder(module: Path) -> Path:
+    """Named after all the source that a loop can call: numba watches only the loop's own file."""
+    sources = [module]
+    digest = hashlib.sha256()
+    for source in sources:
+        text = source.read_bytes()
+        digest.update(text)
+        for package, names in _OWN_IMPORT.findall(text):
+            base = _ROOT.joinpath(*package.decode().split("."))
+            for path in (base, *(base / name for name in re.findall(r"\w+", names.decode()))):
+                imported = path.with_suffix(".py")
+                if imported.is_file() and imported not in sources:
+                    sources.append(imported)
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("driftrecall")
+    return Path(root, "compiled", digest.hexdigest()[:16])

@@ -1,0 +1,1 @@
+"""MReC-DFS and MAE as their papers have them, with their baselines."""

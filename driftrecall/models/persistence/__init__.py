@@ -1,0 +1,1 @@
+"""The stored form of a stream, and the migrations from earlier forms."""

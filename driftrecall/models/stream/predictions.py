@@ -1,0 +1,50 @@
+"""Writes a strategy's answers out as predictions."""
+
+from collections.abc import Sequence
+from itertools import count, islice, repeat
+
+from driftrecall.models.features.columns import as_dicts
+from driftrecall.models.features.slots import ACTION, ROW
+from driftrecall.models.messages import ClassLabel, Prediction, class_name
+from driftrecall.models.steps import NONE, PREDICT
+from driftrecall.models.stream.planner import Plan
+from driftrecall.models.stream.runner import Run
+
+
+def predictions(
+    plan: Plan, run: Run, stream: str, labels: Sequence[ClassLabel], origin: int, brief: bool
+) -> list[Prediction]:
+    """One for each of the plan's records, which are numbered from the stream's `origin`."""
+    answers, lines = run.answers, plan.lines
+    rows = lines[ROW][lines[ACTION] == PREDICT]
+    chosen, concepts = answers.label[rows].tolist(), answers.concept[rows].tolist()
+    spelt = {NONE: None, **dict(enumerate(labels))}
+    table, names = answers.probabilities.take(rows, axis=0), list(map(class_name, labels))
+    if brief and names:
+        greatest = zip(chosen, table.max(axis=1).tolist(), strict=True)
+        probabilities = [{names[label]: probability} for label, probability in greatest]
+    else:
+        probabilities = as_dicts(names, table.T.tolist(), len(rows))
+    made = list(
+        map(
+            Prediction,
+            plan.ids,
+            repeat(stream),
+            map(spelt.__getitem__, chosen),
+            probabilities,
+            [None if each == NONE else each for each in concepts] if NONE in concepts else concepts,
+            count(plan.first_record - origin),
+        )
+    )
+    # Classes that came later in the plan must not show.
+    first = 0
+    for known, new in enumerate(plan.new_classes, len(labels) - len(plan.new_classes)):
+        for prediction in made[first : new.predictions]:
+            prediction.probabilities = dict(islice(prediction.probabilities.items(), known))
+        first = new.predictions
+    for prediction in made if NONE in chosen else ():
+        if prediction.label is None:
+            prediction.probabilities = {}
+    for prediction, row in zip(made, rows.tolist(), strict=True) if run.explanations else ():
+        prediction.explanation = run.explanations.get(row)
+    return made

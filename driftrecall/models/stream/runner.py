@@ -1,0 +1,144 @@
+"""Takes a strategy through a plan, pausing to add a class, to grow or to evict features."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from driftrecall.models.features.scanner import Rows, scan
+from driftrecall.models.features.vocabulary import Vocabulary
+from driftrecall.models.jit.arrays import Ints
+from driftrecall.models.jit.compiled import compiled_in_place
+from driftrecall.models.messages import Evidence
+from driftrecall.models.outputs import Counters
+from driftrecall.models.steps import CONTEXT, LEARN, NONE, PREDICT, Answers, Steps
+from driftrecall.models.strategy import Dialogue, Event, State, Strategy
+from driftrecall.models.stream.planner import Plan
+
+_NO_EVIDENCE = np.zeros(0)
+_MAX_WARNINGS = 20
+
+
+class Run(NamedTuple):
+    answers: Answers
+    events: list[tuple[int, Event]]  # Each with the number of the record at which it happened.
+    explanations: dict[int, list[Evidence]]  # By row.
+    warnings: list[str]
+
+
+class Runner:
+    def __init__(self, strategy: Strategy[Any], counters: Counters) -> None:
+        self.strategy = strategy
+        self.vocabulary = Vocabulary(strategy.settings.max_features)
+        self.counters = counters
+        self._classes = 0
+        self._identifier_fields: list[str] = []
+
+    def run(self, plan: Plan, explain: int) -> Dialogue[Run]:
+        run = Run(self._blank_answers(plan), [], {}, [])
+        rows = scan(plan.rows)
+        steps = plan.lines
+        done = 0
+        for number, stop in enumerate([new.steps for new in plan.new_classes] + [steps.shape[1]]):
+            if number:
+                self._classes += 1
+                self.strategy.resize(self.vocabulary.capacity, self._classes)
+            while done < stop:
+                taken = self.vocabulary.steps(rows, steps[:, done:stop].copy())
+                if len(taken.action):
+                    yield from self._take(taken, run, explain)
+                    done += len(taken.action)
+                if done < stop:
+                    self._make_room(rows, steps[:, done:stop], run.warnings)
+        for record in plan.held:
+            record.predicted = int(run.answers.label[record.row])
+            record.notes = run.answers.notes[record.row, :, : record.classes].tobytes()
+            record.row = NONE
+        return run
+
+    def state(self) -> State:
+        return {
+            "classes": self._classes,
+            "identifier_fields": self._identifier_fields,
+            "vocabulary": self.vocabulary.state(),
+            "strategy": self.strategy.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        self._classes, self._identifier_fields = state["classes"], state["identifier_fields"]
+        self.vocabulary.restore(state["vocabulary"])
+        self.strategy.restore(state["strategy"])
+
+    def _blank_answers(self, plan: Plan) -> Answers:
+        rows, notes = len(plan.rows), self.strategy.notes
+        classes = self._classes + len(plan.new_classes)
+        blank = np.empty((2, rows), np.int64)
+        blank.fill(NONE)
+        answers = Answers(
+            label=blank[0],
+            concept=blank[1],
+            probabilities=np.zeros((rows, classes)),
+            notes=np.zeros((rows, notes, classes), np.float32),
+            evidence=_NO_EVIDENCE,
+        )
+        for row, record in plan.resumed:
+            answers.label[row] = record.predicted
+            kept = np.frombuffer(record.notes, np.float32).reshape(notes, record.classes)
+            answers.notes[row, :, : record.classes] = kept
+        return answers
+
+    def _take(self, steps: Steps, run: Run, explain: int) -> Dialogue[None]:
+        answers = (
+            run.answers._replace(evidence=np.zeros(len(steps.slot))) if explain else run.answers
+        )
+        events: list[Event] = []
+        yield from self.strategy.run(steps, answers, events)
+        for event in events:
+            # A change of context comes before the next record, and a label after the newest.
+            before_next = steps.action[event.step] == CONTEXT
+            run.events.append((int(steps.clock[event.step]) - (not before_next), event))
+        labelled, correct = _tally(steps.action, steps.row, steps.label, answers.label)
+        self.counters.labelled += labelled
+        self.counters.correct += correct
+        if explain:
+            self._explain(steps, answers, explain, run.explanations)
+
+    def _explain(
+        self, steps: Steps, answers: Answers, top: int, explanations: dict[int, list[Evidence]]
+    ) -> None:
+        for step in np.flatnonzero(steps.action == PREDICT):
+            entries = slice(steps.start[step], steps.split[step])
+            slots, weights = steps.slot[entries], answers.evidence[entries]
+            explanations[int(steps.row[step])] = [
+                Evidence(self.vocabulary.name(slots[entry]), float(weights[entry]))
+                for entry in np.argsort(-weights, kind="stable")[:top]
+                if weights[entry] > 0
+            ]
+
+    def _make_room(self, rows: Rows, remaining: Ints, warnings: list[str]) -> None:
+        vocabulary = self.vocabulary
+        for field in vocabulary.identifier_fields():
+            known = self._identifier_fields
+            if field not in known and len(known) < _MAX_WARNINGS:
+                known.append(field)
+                warnings.append(
+                    f"field {field!r} has a new value in nearly every record, like an identifier: "
+                    "it teaches nothing and crowds out other features, so leave it out"
+                )
+        if vocabulary.size >= vocabulary.limit:
+            kept = vocabulary.evict()
+            self.counters.evicted_features += vocabulary.limit - len(kept)
+            self.strategy.keep_features(kept)
+        else:
+            vocabulary.grow(rows, remaining)
+            self.strategy.resize(vocabulary.capacity, self._classes)
+
+
+@compiled_in_place
+def _tally(action: Ints, row: Ints, truth: Ints, predicted: Ints) -> tuple[int, int]:
+    """The labels among some steps, and how many of them were predicted."""
+    labelled = correct = 0
+    for step in range(len(action)):
+        if action[step] == LEARN:
+            labelled += 1
+            correct += int(predicted[row[step]] == truth[step])
+    return labelled, correct

@@ -1,0 +1,240 @@
+"""One independent learning problem: messages in, predictions and drift events out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self, cast
+
+import msgspec
+
+from driftrecall.errors import InputError, SnapshotError
+from driftrecall.models.messages import (
+    DEFAULT_STREAM,
+    ClassLabel,
+    ConceptCommand,
+    Context,
+    DriftEvent,
+    Label,
+    Message,
+    Prediction,
+    Record,
+    class_name,
+)
+from driftrecall.models.outputs import Concept, Counters, Outputs, Refusal, Summary, TopFeature
+from driftrecall.models.persistence import snapshot
+from driftrecall.models.registry import DEFAULT_STRATEGY, create_strategy
+from driftrecall.models.steps import NONE
+from driftrecall.models.strategy import Dialogue, Result
+from driftrecall.models.stream.planner import MESSAGES_PER_PLAN, Plan, Planner
+from driftrecall.models.stream.predictions import predictions
+from driftrecall.models.stream.runner import Runner
+
+
+class Stream:
+    """Its outputs and state follow from its messages and settings, however they are batched.
+
+    Messages must be valid, as `parsing` and the topics' decoder return them. Their `stream` field
+    is not read. With `brief`, a prediction gives the probability of its own label only.
+    """
+
+    def __init__(
+        self,
+        name: str = DEFAULT_STREAM,
+        strategy: str = DEFAULT_STRATEGY,
+        settings: Mapping[str, object] | None = None,
+        brief: bool = False,
+    ) -> None:
+        self.name = name
+        self.strategy_name = strategy
+        self.counters = Counters()
+        self._strategy = create_strategy(strategy, settings or {})
+        self._planner = Planner(self._strategy.settings, self._strategy.notes, self.counters)
+        self._runner = Runner(self._strategy, self.counters)
+        self._brief = brief
+        self._concept_names: dict[int, str] = {}
+        self._origin = 0  # The records that a warm start's model had seen.
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every setting, so that a stored stream outlives a change of defaults."""
+        return msgspec.structs.asdict(self._strategy.settings)
+
+    @property
+    def labels(self) -> Sequence[ClassLabel]:
+        """Each class as it was first spelt, in the order of a prediction's probabilities."""
+        return self._planner.labels
+
+    def has_class(self, label: ClassLabel) -> bool:
+        return class_name(label) in self._planner.classes
+
+    @property
+    def explains(self) -> bool:
+        return self._strategy.explains
+
+    @property
+    def labels_awaited(self) -> int:
+        return self._planner.join.awaited
+
+    def run(self, messages: Sequence[Message], explain: int = 0) -> Dialogue[Outputs]:
+        """Yields requests for `answer`. Predictions name at most `explain` features each."""
+        outputs = Outputs([], [], [], [])
+        for first, stop in _runs(messages):
+            if isinstance(command := messages[first], ConceptCommand):
+                self._obey(command, first, outputs)
+                continue
+            inputs = cast(Sequence[Record | Label | Context], messages[first:stop])
+            plan = self._planner.plan(inputs, first)
+            self.counters.records += len(plan.ids)
+            yield from self._carry_out(plan, explain, outputs)
+        return outputs
+
+    def answer(self, request: object) -> object:
+        """The repository's reply to a request from `run`."""
+        assert self._strategy.repository is not None
+        return self._strategy.repository.answer(request)
+
+    def process(self, messages: Sequence[Message], explain: int = 0) -> Outputs:
+        """`run`, with the repository called directly."""
+        return self._drive(self.run(messages, explain))
+
+    def ask(self, record: Record, explain: int = 0) -> Prediction:
+        """Predict without counting the record or awaiting its label. Its context takes effect."""
+        return self.process_then_ask((), record, explain).predictions[0]
+
+    def process_then_ask(self, few: Sequence[Record], record: Record, explain: int = 0) -> Outputs:
+        """`process` and `ask` for the cost of one call. The last prediction is the answer."""
+        outputs, plan = Outputs([], [], [], []), self._planner.plan(few, 0)
+        self.counters.records += len(few)
+        self._planner.add_question(plan, record)
+        self._drive(self._carry_out(plan, explain, outputs))
+        return outputs
+
+    def summary(self) -> Summary:
+        return Summary(
+            trained_records=self._strategy.trained_records(self.counters.labelled),
+            concepts=len(self._strategy.concepts(0)),
+            repository_bytes=self._strategy.repository_bytes(),
+            classes=len(self._planner.labels),
+            features=self._runner.vocabulary.size,
+        )
+
+    def concepts(self, top: int = 10) -> list[Concept]:
+        name, labels = self._runner.vocabulary.name, self._planner.labels
+        return [
+            Concept(
+                id=view.id,
+                name=self._concept_names.get(view.id),
+                active=view.active,
+                pinned=view.pinned,
+                records=view.records,
+                accuracy=view.accuracy,
+                recalls=view.recalls,
+                retention=view.retention,
+                features=[
+                    TopFeature(name(slot), labels[favoured], score)
+                    for slot, favoured, score in view.features
+                ],
+                contexts={name(slot): share for slot, share in view.contexts},
+            )
+            for view in self._strategy.concepts(top)
+        ]
+
+    def dump(self) -> bytes:
+        return snapshot.dump(
+            {
+                "name": self.name,
+                "strategy": self.strategy_name,
+                "settings": self.settings,
+                "origin": self._origin,
+                "counters": self.counters,
+                "concept_names": list(self._concept_names.items()),
+                "join": self._planner.join.state(),
+                "planner": self._planner.state(),
+                "runner": self._runner.state(),
+            }
+        )
+
+    @classmethod
+    def load(cls, dumped: bytes, warm_start: str | None = None) -> Self:
+        """With `warm_start`, a new stream of that name, which takes only what was learnt."""
+        state = snapshot.load(dumped)
+        try:
+            stream = cls(warm_start or state["name"], state["strategy"], state["settings"])
+            stream._concept_names = dict(state["concept_names"])
+            stream._planner.restore(state["planner"])
+            stream._runner.restore(state["runner"])
+            if warm_start:
+                stream._origin = stream._planner.clock
+            else:
+                stream._origin = state["origin"]
+                stream._planner.join.restore(state["join"])
+                for counter, total in state["counters"].items():
+                    setattr(stream.counters, counter, total)
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise SnapshotError(
+                f"the snapshot is damaged or needs a newer release: {error!r}"
+            ) from error
+        return stream
+
+    def _drive(self, dialogue: Dialogue[Result]) -> Result:
+        try:
+            request = next(dialogue)
+            while True:
+                request = dialogue.send(self.answer(request))
+        except StopIteration as end:
+            return cast(Result, end.value)
+
+    def _carry_out(self, plan: Plan, explain: int, outputs: Outputs) -> Dialogue[None]:
+        run = yield from self._runner.run(plan, explain if self.explains else 0)
+        stream, origin = self.name, self._origin
+        outputs.predictions.extend(predictions(plan, run, stream, self.labels, origin, self._brief))
+        for number, (_, kind, concept, previous, cause) in run.events:
+            self.counters.drifts += kind == "drift"
+            if kind in ("merged", "forgotten"):
+                self._retire_name(int(previous if kind == "merged" else concept), int(concept))
+            outputs.events.append(
+                DriftEvent(stream, kind, number - origin, _id(concept), _id(previous), cause)
+            )
+        outputs.refusals.extend(plan.refusals)
+        outputs.warnings.extend(run.warnings)
+
+    def _retire_name(self, gone: int, heir: int) -> None:
+        name = self._concept_names.pop(gone, None)
+        if name and heir != gone:
+            self._concept_names.setdefault(heir, name)
+
+    def _obey(self, command: ConceptCommand, position: int, outputs: Outputs) -> None:
+        concept = command.concept
+        try:
+            if all(view.id != concept for view in self._strategy.concepts(0)):
+                raise InputError(f"stream {self.name!r} has no concept {concept}")
+            if command.action == "forget":
+                self._strategy.forget(concept)
+                self._concept_names.pop(concept, None)
+                outputs.events.append(
+                    DriftEvent(
+                        self.name, "forgotten", self.counters.records, concept, None, "operator"
+                    )
+                )
+            elif command.action != "name":
+                self._strategy.pin(concept, command.action == "pin")
+            elif command.name:
+                self._concept_names[concept] = command.name
+            else:
+                self._concept_names.pop(concept, None)
+        except InputError as error:
+            outputs.refusals.append(Refusal(position, str(error)))
+
+
+def _runs(messages: Sequence[Message]) -> Iterator[tuple[int, int]]:
+    """Spans that are either one command or few enough other messages for a plan."""
+    commands = [at for at, message in enumerate(messages) if type(message) is ConceptCommand]
+    first = 0
+    for stop in (*commands, len(messages)):
+        for start in range(first, stop, MESSAGES_PER_PLAN):
+            yield start, min(start + MESSAGES_PER_PLAN, stop)
+        if stop < len(messages):
+            yield stop, stop + 1
+        first = stop + 1
+
+
+def _id(concept: int) -> int | None:
+    return None if concept == NONE else int(concept)

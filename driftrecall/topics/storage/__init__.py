@@ -1,0 +1,1 @@
+"""What a deployment keeps in Kafka: the journal, checkpoints and the ledger."""

@@ -1,0 +1,103 @@
+"""The journal: every accepted input, in the one order in which its stream takes it.
+
+An entry is a JSON object that holds many messages, and all else that decides what a stream makes
+of them. So replaying it gives the same result whatever options the replaying worker was given.
+"""
+
+import zlib
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+from uuid import uuid4
+
+import msgspec
+from msgspec import Meta, Struct
+
+from driftrecall.errors import SnapshotError
+from driftrecall.models.messages import Message, Source
+from driftrecall.topics.wire.commands import DeleteStream
+
+# Kafka's default limit is 1,048,588 bytes, which must also hold a key and a batch's header.
+MAX_VALUE_BYTES = 1_000_000
+_MODEL_PART_BYTES = 700_000  # Base64 adds a third.
+
+Journalled = Message | DeleteStream
+
+
+class Setup(Struct, frozen=True):
+    """How a stream begins, if this entry is the first to name it."""
+
+    strategy: str
+    settings: dict[str, Any]
+    max_streams: int
+    warm_start: bool = False  # From the latest model in this partition of the journal.
+
+
+class Batch(Struct, tag="batch", kw_only=True):
+    """Message `i` lay at `offsets[i]` of the input partition `partitions[origins[i]]`."""
+
+    version: Literal[1] = 1
+    setup: Setup
+    time: int  # Kafka's timestamp of the first message, for metrics alone.
+    partitions: list[tuple[str, int]]
+    origins: list[Annotated[int, Meta(ge=0)]]
+    offsets: list[int]
+    messages: list[Journalled]
+
+    def __post_init__(self) -> None:
+        if not len(self.messages) == len(self.origins) == len(self.offsets):
+            raise ValueError("the messages and their sources differ in number")
+        if max(self.origins, default=-1) >= len(self.partitions):
+            raise ValueError("a message comes from a partition that is not listed")
+
+    def sources(self) -> list[Source]:
+        places = self.partitions
+        return [
+            Source(places[origin][0], places[origin][1], offset)
+            for origin, offset in zip(self.origins, self.offsets, strict=True)
+        ]
+
+    def part(self, span: slice) -> "Batch":
+        return msgspec.structs.replace(
+            self,
+            origins=self.origins[span],
+            offsets=self.offsets[span],
+            messages=self.messages[span],
+        )
+
+
+class ModelPart(Struct, tag="model", kw_only=True):
+    """A piece of a saved model. One transaction writes all the pieces of an upload, in order."""
+
+    version: Literal[1] = 1
+    upload: str
+    last: bool
+    content: bytes
+
+
+Entry = Batch | ModelPart
+
+encode_entry = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(Entry).decode
+
+
+def decode_entry(value: bytes | None) -> Entry:
+    try:
+        entry: Entry = _decode(value or b"")
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise SnapshotError(
+            f"a journal entry is damaged, or needs a newer release of driftrecall: {error}"
+        ) from error
+    return entry
+
+
+def partition_of(stream: str, partitions: int) -> int:
+    return zlib.crc32(stream.encode()) % partitions
+
+
+def model_entries(model: bytes) -> Iterator[bytes]:
+    upload = uuid4().hex
+    for start in range(0, len(model), _MODEL_PART_BYTES):
+        stop = start + _MODEL_PART_BYTES
+        yield encode_entry(
+            ModelPart(upload=upload, last=stop >= len(model), content=model[start:stop])
+        )

@@ -1,0 +1,59 @@
+"""The ledger: the few facts about a deployment that must outlive its consumer groups' offsets.
+
+| Key                         | Value                                                      |
+|-----------------------------|------------------------------------------------------------|
+| `deployment/<random>`       | What a first worker asked for. The earliest of these holds |
+| `input/<topic>/<partition>` | How far the intake had read when it last took or left it   |
+"""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+from uuid import uuid4
+
+import msgspec
+
+from driftrecall.errors import SnapshotError
+from driftrecall.topics.reading import Place
+from driftrecall.topics.storage.checkpoints import KeyValue
+
+
+class Deployment(msgspec.Struct, tag="deployment", kw_only=True):
+    version: Literal[1] = 1
+    partitions: int
+    strategy: str
+
+    def message(self) -> KeyValue:
+        # A key of its own, so that compaction cannot let the loser of a race replace the winner.
+        return f"deployment/{uuid4().hex}".encode(), msgspec.json.encode(self)
+
+
+class Bookmark(msgspec.Struct, tag="input", kw_only=True):
+    version: Literal[1] = 1
+    topic: str
+    partition: int
+    offset: int
+    closed: bool  # Nothing from `offset` on has been taken in.
+
+    def message(self) -> KeyValue:
+        return f"input/{self.topic}/{self.partition}".encode(), msgspec.json.encode(self)
+
+
+class Ledger(NamedTuple):
+    deployment: Deployment | None
+    bookmarks: dict[Place, Bookmark]
+
+
+_decode = msgspec.json.Decoder(Deployment | Bookmark).decode
+
+
+def read_ledger(messages: Iterable[KeyValue]) -> Ledger:
+    try:
+        facts = [_decode(value) for value in dict(messages).values() if value is not None]
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise SnapshotError(
+            f"the ledger topic is damaged, or needs a newer release of driftrecall: {error}"
+        ) from error
+    return Ledger(
+        next((fact for fact in facts if isinstance(fact, Deployment)), None),
+        {(fact.topic, fact.partition): fact for fact in facts if isinstance(fact, Bookmark)},
+    )

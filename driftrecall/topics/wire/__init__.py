@@ -1,0 +1,1 @@
+"""What outsiders send and read: decoding, mappings and schemas."""
