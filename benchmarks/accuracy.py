@@ -3,7 +3,6 @@
 python -m benchmarks.accuracy
 """
 
-import json
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,6 +11,7 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 
 import click
+import orjson
 
 from benchmarks import moa, text_peers
 from benchmarks.datasets import SHARED, TABLES, TEXT_STREAMS, table_records
@@ -74,7 +74,7 @@ class Scores:
 
     def __init__(self, kept: Path | None) -> None:
         self._kept = kept
-        self._peers = json.loads(kept.read_text()) if kept and kept.exists() else {}
+        self._peers = orjson.loads(kept.read_bytes()) if kept and kept.exists() else {}
 
     def of(self, name: str, records: Sequence[Record], own: dict, peers: dict) -> list[float]:
         click.echo(name, err=True)
@@ -82,7 +82,7 @@ class Scores:
         for peer in peers.keys() - known.keys():
             known[peer] = peers[peer](records)
             if self._kept:
-                self._kept.write_text(json.dumps(self._peers))
+                self._kept.write_bytes(orjson.dumps(self._peers, option=orjson.OPT_SERIALIZE_NUMPY))
         return [*(contender(records) for contender in own.values()), *map(known.get, peers)]
 
 

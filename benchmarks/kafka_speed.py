@@ -10,8 +10,8 @@ import sys
 import threading
 import time
 
-import msgspec
 import numpy as np
+import orjson
 
 from benchmarks.kafka.rig import Rig, data_sets, interleaved, kafka
 
@@ -58,7 +58,7 @@ def delays(broker, contender, records):
             began = time.perf_counter()
             for number in range(total):
                 time.sleep(max(began + number / RATE - time.perf_counter(), 0))
-                value = msgspec.json.encode(next(messages))
+                value = orjson.dumps(next(messages))
                 sent.append(time.perf_counter())
                 producer.produce(rig.deployment.topics.records, value, "stream-0")
             producer.flush()

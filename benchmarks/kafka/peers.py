@@ -6,7 +6,7 @@ python -m benchmarks.kafka.peers bare|echo|glue BROKER PREFIX
 import sys
 import threading
 
-import msgspec
+import orjson
 
 from driftrecall.topics.connection import Connection
 
@@ -26,7 +26,7 @@ def bare(broker, prefix):
     producer = connection.producer(
         {"delivery.report.only.error": True, "queue.buffering.max.messages": 1_000_000}
     )
-    decode, produce = msgspec.json.Decoder().decode, producer.produce
+    decode, produce = orjson.loads, producer.produce
     for messages in batches(connection.consumer(prefix, PROMPT), f"{prefix}.records"):
         for message in messages:
             value = message.value()

@@ -1,6 +1,5 @@
 """Feeds a process through real Kafka, and measures it from outside."""
 
-import json
 import os
 import signal
 import subprocess
@@ -13,7 +12,7 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
+import orjson
 import psutil
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewTopic
@@ -45,7 +44,7 @@ def kafka():
 
 
 def data_sets():
-    r8 = [json.loads(line) for line in text_stream_lines(SHARED, "r8").splitlines()]
+    r8 = [orjson.loads(line) for line in text_stream_lines(SHARED, "r8").splitlines()]
     elec = [
         {"features": record.features, "label": record.label}
         for record in chain(*Dataset([SHARED / "data" / "elec.arff.gz"]).batches())
@@ -106,7 +105,7 @@ class Rig:
     def send(self, messages, number):
         producer, topic = self.deployment.producer, self.deployment.topics.records
         for sent, message in enumerate(islice(messages, number), 1):
-            producer.produce(topic, msgspec.json.encode(message), message["stream"])
+            producer.produce(topic, orjson.dumps(message), message["stream"])
             if sent % 50_000 == 0:
                 producer.flush()
         assert producer.flush(120) == 0

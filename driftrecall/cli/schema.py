@@ -1,7 +1,7 @@
 """`driftrecall schema`"""
 
 import click
-import msgspec
+import orjson
 
 from driftrecall.topics.wire.schemas import TOPICS, json_schema
 
@@ -10,4 +10,4 @@ from driftrecall.topics.wire.schemas import TOPICS, json_schema
 @click.argument("topic", type=click.Choice(TOPICS))
 def schema(topic: str) -> None:
     """Print the JSON Schema of a topic's messages."""
-    click.echo(msgspec.json.format(msgspec.json.encode(json_schema(topic))))
+    click.echo(orjson.dumps(json_schema(topic), option=orjson.OPT_INDENT_2))

@@ -1,6 +1,7 @@
 """JSON Lines and Parquet, whose values carry their types, and the published data sets."""
 
 import gzip
+from contextlib import suppress
 
 import duckdb
 import pytest
@@ -91,12 +92,29 @@ def test_a_vector_is_not_taken_for_tags_in_silence(saved, caplog):
         ('{"x": 1, "label": ["a"]}', "line 1: in column 'label', .* is a list"),
         ('{"x":' * 50 + "1" + "}" * 50, "nested more than"),
         ('{"x":' * 50_000, "line 1: not one JSON object"),
+        ('{"x": 1, "label": "a"}\n"a"', "line 2: not one JSON object, but"),
     ],
     ids=lambda value: value[-20:],
 )
 def test_a_fault_is_named(saved, content, message):
     with pytest.raises(InputError, match=message):
         read(saved(content, "data.jsonl"))
+
+
+def test_integers_past_64_bits_stay_apart(saved):
+    numbers = [2**64, 2**64 + 1]
+    rows = json_lines({"id": number, "x": 1, "label": number} for number in numbers)
+    found = [(each.id, each.label) for each in read(saved(rows, "flat.jsonl"))]
+    assert found == [(str(number), str(number)) for number in numbers]
+    messages = json_lines({"id": number, "features": {"x": number}} for number in numbers)
+    found = [(each.id, each.features) for each in read(saved(messages), category=("x",))]
+    assert found == [(number, {"x": str(number)}) for number in numbers]
+
+
+def test_a_list_deeper_than_python_can_print_is_read_or_refused(saved):
+    row = '{"label": 1, "x":' + "[" * 1020 + "]" * 1020 + "}"
+    with suppress(InputError):
+        assert read(saved(row, "flat.jsonl"))[0].label == 1
 
 
 def test_parquet(saved, tmp_path):

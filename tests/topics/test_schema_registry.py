@@ -1,5 +1,6 @@
 import base64
 import json
+import math
 from datetime import UTC, datetime
 from uuid import UUID
 
@@ -54,6 +55,13 @@ def test_avro_is_mapped_like_json(registry):
 def test_json_schema_and_plain_json_share_a_topic(registry):
     decode, value = decoder(registry), b'{"text": "hi"}'
     assert decode(registry.frame(1, "JSON", TEXT_ONLY, value)) == decode(value) == Record(text="hi")
+
+
+def test_json_in_a_frame_keeps_a_long_id_and_a_gap(registry):
+    value = json.dumps({"id": 2**64 + 1, "features": {"size": math.nan}}).encode()
+    record = decoder(registry)(registry.frame(1, "JSON", TEXT_ONLY, value))
+    assert record.id == 2**64 + 1
+    assert math.isnan(record.features["size"])
 
 
 @pytest.mark.parametrize(

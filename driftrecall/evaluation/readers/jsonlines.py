@@ -4,10 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-import msgspec
-
-from driftrecall.evaluation.readers.table import BATCH_ROWS, SAMPLE_ROWS, Chunk, LineError, Table
+from driftrecall.evaluation.readers.table import (
+    BATCH_ROWS,
+    SAMPLE_ROWS,
+    Chunk,
+    LineError,
+    Table,
+    quoted,
+)
 from driftrecall.models.messages import Record
+from driftrecall.topics.wire.decoding import load_json
 
 Lines = Iterable[tuple[int, str]]
 Object = dict[str, Any]
@@ -26,10 +32,13 @@ def parse_object(number: int, line: str) -> Object:
             number, "an array, but each line must be one object: `jq -c '.[]'` converts a file"
         )
     try:
-        return msgspec.json.decode(line, type=Object)
-    except (msgspec.DecodeError, RecursionError) as error:
+        fields = load_json(line.rstrip("\n").encode())
+    except ValueError as error:
         hint = "; JSON has null for NaN and Infinity" * ("NaN" in line or "Infinity" in line)
         raise LineError(number, f"not one JSON object ({error}){hint}") from error
+    if not isinstance(fields, dict):
+        raise LineError(number, f"not one JSON object, but {quoted(line.strip())}")
+    return fields
 
 
 def are_messages(sample: Sequence[Object]) -> bool:

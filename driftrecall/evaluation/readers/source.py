@@ -46,6 +46,8 @@ class Source:
                 f"{self.name}: it is not UTF-8 text (near {error.object[error.start :][:20]!r}). "
                 'Save it as UTF-8; in a spreadsheet, as "CSV UTF-8"'
             ) from error
+        except RecursionError as error:
+            raise InputError(f"{self.name}: a value is nested too deeply") from error
         except (InputError, OSError, EOFError, zlib.error) as error:
             raise InputError(f"{self.name}: {error}") from error
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import msgspec
+import orjson
 
 from driftrecall.errors import InputError
 from driftrecall.models.messages import Context, Label, Message, Record
@@ -16,6 +17,9 @@ USUAL: dict[str, Callable[[bytes], Message]] = {
 }
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_LONG_NUMBER = b"0" * len(str(2**63))
+
 
 def decode_message(value: bytes, default_type: str = "record") -> Message:
     """`default_type` is what a message without `type` is on this topic. Raises `InputError`."""
@@ -28,16 +32,26 @@ def decode_message(value: bytes, default_type: str = "record") -> Message:
 
 def decode_json(value: bytes) -> object:
     try:
-        return msgspec.json.decode(value)
-    except RecursionError as error:
-        raise InputError("the JSON is nested too deeply") from error
-    except _UNREADABLE as error:
+        return load_json(value)
+    except ValueError as error:
         if is_registry_frame(value):
             raise InputError(
                 "this is a Schema Registry frame, not plain JSON: "
                 "start the worker with --schema-registry URL"
             ) from error
         raise InputError(f"not valid UTF-8 JSON: {error}") from error
+
+
+def load_json(value: bytes) -> object:
+    """JSON of no declared type, with every integer exact. Raises `ValueError`."""
+    try:
+        # orjson rounds an integer past 64 bits to a float, which would make two ids one.
+        if _LONG_NUMBER in value.translate(_DIGITS_TO_ZERO):
+            return msgspec.json.decode(value)
+        return orjson.loads(value)
+    except (*_UNREADABLE, orjson.JSONDecodeError) as error:
+        too_deep = isinstance(error, RecursionError) or "depth" in str(error)
+        raise ValueError("it is nested too deeply" if too_deep else error) from error
 
 
 def is_registry_frame(value: bytes) -> bool:

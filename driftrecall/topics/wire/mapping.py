@@ -127,5 +127,8 @@ def _plain(value: object) -> object:
 
 def _text(value: object) -> str | None:
     if isinstance(value, list):
-        return " ".join(str(each) for each in value if each is not None)
+        try:
+            return " ".join(str(each) for each in value if each is not None)
+        except RecursionError as error:
+            raise InputError("a text is nested too deeply") from error
     return None if value is None else str(value)

@@ -1,5 +1,6 @@
 """Reads Avro and JSON Schema values that are framed with a Schema Registry id."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,11 @@ class SchemaRegistry:
         by_id = {"subject.name.strategy": lambda context, name: None}
         self._deserializers: dict[str, Callable[[bytes], object]] = {
             "AVRO": AvroDeserializer(self._client, conf=by_id),
-            "JSON": JSONDeserializer(None, schema_registry_client=self._client, conf=by_id),
+            # Left to itself it takes orjson, which rounds integers past 64 bits and refuses the
+            # NaN that Confluent's own serializer can write.
+            "JSON": JSONDeserializer(
+                None, schema_registry_client=self._client, conf=by_id, json_decode=json.loads
+            ),
         }
 
     def document(self, frame: bytes) -> object:
