@@ -1,0 +1,55 @@
+"""Today's code takes over from a worker of commit 0909b2c that crashed in mid-drift."""
+
+import pytest
+
+from driftrecall.topics.operator import read_streams
+from driftrecall.topics.storage.journal import decode_entry, encode_entry
+from tests.faults.audit import by_stream
+from tests.upgrades.released import JOIN_COUNTERS, Released, identities
+
+
+def test_a_worker_serves_on_with_nothing_lost_or_repeated(deployment, prefix):
+    released = Released(prefix)
+    released.load(deployment)
+    assert [(each.partition(), each.offset()) for each in deployment.raw("journal")] == [
+        (partition, offset)
+        for partition in released.partitions
+        for offset, _, _ in released.messages("journal", partition)
+    ]
+    worker = deployment.start()
+    _, expected, expected_streams = released.run_without_broker()
+    deployment.read("predictions", len(released.sent_afterwards["predictions"]))
+    worker.stop()
+
+    predictions = deployment.read("predictions")
+    assert identities(predictions) == identities(released.sent_afterwards["predictions"])
+    assert by_stream(predictions) == by_stream(expected["predictions"])
+    assert by_stream(deployment.read("drift")) == by_stream(expected["drift"])
+    assert deployment.read("rejected") == released.sent_afterwards["rejected"]
+
+    streams = read_streams(deployment.connection, deployment.topics, released.final_counters)
+    assert streams.keys() == expected_streams.keys()
+    for name, stream in streams.items():
+        for counter in JOIN_COUNTERS:
+            assert getattr(stream.counters, counter) == released.final_counters[name][counter]
+        assert stream.concepts() == expected_streams[name].concepts()
+    assert [each.name for each in streams["tickets"].concepts() if each.pinned] == ["at work"]
+
+
+def test_its_answers_are_those_that_0909b2c_gave():
+    """The only test here that a deliberate change to the algorithm's numbers may break."""
+    released = Released()
+    before, after, _ = released.run_without_broker()
+    for ours, theirs in (before, released.sent_since_checkpoint), (after, released.sent_afterwards):
+        assert by_stream(ours["drift"]) == by_stream(theirs["drift"])
+        close_enough = [
+            each | {"probabilities": pytest.approx(each["probabilities"], rel=0, abs=1e-9)}
+            for each in theirs["predictions"]
+        ]
+        assert by_stream(ours["predictions"]) == by_stream(close_enough)
+
+
+def test_entries_with_nothing_new_are_written_as_0909b2c_wrote_them():
+    released = Released()
+    entries = [value for at in released.partitions for _, value in released.pairs("journal", at)]
+    assert [encode_entry(decode_entry(each)) for each in entries] == entries
