@@ -6,15 +6,17 @@ import random
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from driftrecall.errors import InputError, SnapshotError
+from driftrecall.models.messages import ConceptCommand, Context, Label, Record
 from driftrecall.topics.storage import checkpoints
 from driftrecall.topics.storage.checkpoints import Checkpoint
 from driftrecall.topics.storage.journal import Batch, decode_entry, encode_entry, partition_of
 from driftrecall.topics.storage.ledger import read_ledger
 from driftrecall.topics.storage.shard import Shard
-from driftrecall.topics.wire.commands import decode_command
+from driftrecall.topics.wire.commands import DeleteStream, decode_command
 from driftrecall.topics.wire.decoding import decode_message
 from tests.journals import batch
 
@@ -40,7 +42,7 @@ def test_a_version_1_checkpoint_and_journal_give_the_predictions_that_they_gave(
     results = Shard(snapshots).process(map(decode_entry, JOURNAL))
     predictions = [each for _, outputs in results.outputs for each in outputs.predictions]
     predictions.sort(key=lambda each: each.source.offset)
-    assert json.loads(encode_entry(predictions)) == VERSION_1["predictions"]
+    assert json.loads(msgspec.json.encode(predictions)) == VERSION_1["predictions"]
 
 
 def test_a_version_1_ledger_names_its_deployment_and_its_bookmarks():
@@ -55,14 +57,59 @@ def test_streams_stay_in_the_partitions_that_version_1_chose():
 
 def test_a_newer_format_is_refused_by_name():
     def newer(pairs):
-        return [(k, v and v.replace(b'"version":1', b'"version":2')) for k, v in pairs]
+        return [(k, v and v.replace(b'"version":1', b'"version":99')) for k, v in pairs]
 
     with pytest.raises(SnapshotError, match="newer release"):
-        decode_entry(JOURNAL[0].replace(b'"version":1', b'"version":2'))
+        decode_entry(JOURNAL[0].replace(b'"version":1', b'"version":99'))
     with pytest.raises(SnapshotError, match="newer release"):
         Checkpoint.read(newer(STATE))
     with pytest.raises(SnapshotError, match="newer release"):
         read_ledger(newer(LEDGER))
+
+
+def test_an_unknown_field_is_refused_wherever_it_is_stored():
+    def widened(value):
+        return value.replace(b"{", b'{"novelty":1,', 1)
+
+    messages = [
+        Record(text="a"),
+        Label(id=1, label="b"),
+        Context(context={}),
+        ConceptCommand(action="pin", concept=0),
+        DeleteStream("c"),
+    ]
+    entry = encode_entry(batch(messages))
+    assert decode_entry(entry).messages == messages
+    parts = [entry, b'{"strategy"', *map(encode_entry, messages)]
+    for newer in [widened(JOURNAL[0]), *(entry.replace(each, widened(each)) for each in parts)]:
+        with pytest.raises(SnapshotError, match=r"newer release.*`novelty`"):
+            decode_entry(newer)
+    with pytest.raises(SnapshotError, match=r"newer release.*`novelty`"):
+        Checkpoint.read([*STATE, (b"manifest", widened(dict(STATE)[b"manifest"]))])
+    for key, value in LEDGER:
+        with pytest.raises(SnapshotError, match=r"newer release.*`novelty`"):
+            read_ledger([(key, widened(value))])
+
+
+def test_an_unknown_field_in_an_input_is_ignored():
+    assert decode_message(b'{"text":"a","novelty":1}') == Record(text="a")
+    assert decode_message(b'{"type":"context","context":{},"novelty":1}') == Context(context={})
+    assert decode_command(b'{"type":"delete","stream":"a","novelty":1}') == DeleteStream("a")
+
+
+def test_an_unknown_setting_or_strategy_is_refused_even_if_no_stream_begins_with_it():
+    entry = encode_entry(batch([], settings={"label_wait": 5}))
+    for known in (b"label_wait", b"majority"):
+        with pytest.raises(SnapshotError, match=r"newer release.*'novelty'"):
+            decode_entry(entry.replace(known, b"novelty"))
+    with pytest.raises(SnapshotError, match=r"newer release.*'novelty'"):
+        read_ledger((key, value.replace(b"majority", b"novelty")) for key, value in LEDGER)
+
+
+def test_a_setting_with_a_value_that_this_release_lacks_is_refused():
+    entry = batch([Record(text="a")], strategy="win", settings={"learner": "novelty"})
+    with pytest.raises(SnapshotError, match=r"newer release.*'novelty'"):
+        Shard({}).process([entry])
 
 
 def test_a_shrinking_snapshot_deletes_its_surplus_chunks(monkeypatch):
@@ -92,7 +139,7 @@ def test_a_damaged_journal_entry_runs_or_is_refused():
     _, snapshots = Checkpoint.read(STATE)
     ran = 0
     for mutant in (each for entry in JOURNAL for each in mutants(entry, 500)):
-        with suppress(SnapshotError, InputError):
+        with suppress(SnapshotError):
             Shard(snapshots).process([decode_entry(mutant)])
             ran += 1
     assert ran
@@ -129,4 +176,4 @@ def test_an_input_is_rejected_or_else_survives_the_journal_and_the_learner(decod
     entry = decode_entry(encode_entry(batch(accepted, max_streams=4000)))
     assert isinstance(entry, Batch)
     assert len(entry.messages) == len(accepted) > 20
-    encode_entry(Shard({}).process([entry]))
+    msgspec.json.encode(Shard({}).process([entry]))

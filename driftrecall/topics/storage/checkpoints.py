@@ -27,7 +27,7 @@ _MANIFEST = b"manifest"
 _CHUNK_KEY = re.compile(rb"(?:stream|model)/(\d{1,9})/(.*)", re.DOTALL)
 
 
-class Manifest(msgspec.Struct, kw_only=True):
+class Manifest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     version: Literal[1] = 1
     offset: Annotated[int, msgspec.Meta(ge=0)]  # The first journal entry that is not included.
     closed: bool  # No output has been sent for any entry from `offset` on.

@@ -2,18 +2,29 @@
 
 An entry is a JSON object that holds many messages, and all else that decides what a stream makes
 of them. So replaying it gives the same result whatever options the replaying worker was given.
+Reading refuses whatever this release does not know. `versions` says how the format may grow.
 """
 
 import zlib
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, get_args
 from uuid import uuid4
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from driftrecall.errors import SnapshotError
 from driftrecall.models.messages import Message, Source
+from driftrecall.topics.storage.versions import (
+    VERSIONS,
+    settings_to_store,
+    stored_settings,
+    type_name,
+    version_for_fields,
+)
 from driftrecall.topics.wire.commands import DeleteStream
 
 # Kafka's default limit is 1,048,588 bytes, which must also hold a key and a batch's header.
@@ -23,7 +34,7 @@ _MODEL_PART_BYTES = 700_000  # Base64 adds a third.
 Journalled = Message | DeleteStream
 
 
-class Setup(Struct, frozen=True):
+class Setup(Struct, frozen=True, forbid_unknown_fields=True):
     """How a stream begins, if this entry is the first to name it."""
 
     strategy: str
@@ -32,10 +43,10 @@ class Setup(Struct, frozen=True):
     warm_start: bool = False  # From the latest model in this partition of the journal.
 
 
-class Batch(Struct, tag="batch", kw_only=True):
+class Batch(Struct, tag="batch", kw_only=True, forbid_unknown_fields=True):
     """Message `i` lay at `offsets[i]` of the input partition `partitions[origins[i]]`."""
 
-    version: Literal[1] = 1
+    version: int = 1  # `encode_entry` works it out.
     setup: Setup
     time: int  # Kafka's timestamp of the first message, for metrics alone.
     partitions: list[tuple[str, int]]
@@ -57,7 +68,7 @@ class Batch(Struct, tag="batch", kw_only=True):
         ]
 
     def part(self, span: slice) -> "Batch":
-        return msgspec.structs.replace(
+        return replace(
             self,
             origins=self.origins[span],
             offsets=self.offsets[span],
@@ -65,10 +76,10 @@ class Batch(Struct, tag="batch", kw_only=True):
         )
 
 
-class ModelPart(Struct, tag="model", kw_only=True):
+class ModelPart(Struct, tag="model", kw_only=True, forbid_unknown_fields=True):
     """A piece of a saved model. One transaction writes all the pieces of an upload, in order."""
 
-    version: Literal[1] = 1
+    version: int = 1  # `encode_entry` works it out.
     upload: str
     last: bool
     content: bytes
@@ -76,14 +87,50 @@ class ModelPart(Struct, tag="model", kw_only=True):
 
 Entry = Batch | ModelPart
 
-encode_entry = msgspec.json.Encoder().encode
-_decode = msgspec.json.Decoder(Entry).decode
+# Users' messages may have fields that we ignore, but the journal's may not. So each type of
+# message has a strict twin, which exists only while an entry is being decoded.
+_TWINS = {
+    msgspec.defstruct(
+        kind.__name__, [], bases=(kind,), tag=type_name(kind), forbid_unknown_fields=True
+    ): kind
+    for kind in get_args(Journalled)
+}
+_StrictBatch = msgspec.defstruct(
+    "Batch",
+    [("messages", list[reduce(or_, _TWINS)])],  # type: ignore[misc]
+    bases=(Batch,),
+    tag=type_name(Batch),
+    kw_only=True,
+)
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(_StrictBatch | ModelPart).decode
+
+
+def encode_entry(entry: Entry | Journalled) -> bytes:
+    """An entry with the lowest version that covers it, or one message as an entry spells it."""
+    if isinstance(entry, Batch):
+        settings, version = settings_to_store(entry.setup.strategy, entry.setup.settings)
+        version = max(version, version_for_fields([entry, entry.setup, *entry.messages]))
+        entry = replace(entry, version=version, setup=replace(entry.setup, settings=settings))
+    elif isinstance(entry, ModelPart):
+        entry = replace(entry, version=version_for_fields([entry]))
+    return _encode(entry)
 
 
 def decode_entry(value: bytes | None) -> Entry:
     try:
         entry: Entry = _decode(value or b"")
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        if entry.version not in VERSIONS:
+            raise ValueError(f"it has version {entry.version}, and ours is {max(VERSIONS)}")
+        if isinstance(entry, Batch):
+            # Turning the twins back in place is far cheaper than copying or decoding twice.
+            entry.__class__ = Batch
+            for message in entry.messages:
+                message.__class__ = _TWINS[type(message)]
+            setup = entry.setup
+            entry.setup = replace(setup, settings=stored_settings(setup.strategy, setup.settings))
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise SnapshotError(
             f"a journal entry is damaged, or needs a newer release of driftrecall: {error}"
         ) from error

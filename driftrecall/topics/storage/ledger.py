@@ -13,21 +13,26 @@ from uuid import uuid4
 import msgspec
 
 from driftrecall.errors import SnapshotError
+from driftrecall.models.registry import STRATEGIES
 from driftrecall.topics.reading import Place
 from driftrecall.topics.storage.checkpoints import KeyValue
 
 
-class Deployment(msgspec.Struct, tag="deployment", kw_only=True):
+class Deployment(msgspec.Struct, tag="deployment", kw_only=True, forbid_unknown_fields=True):
     version: Literal[1] = 1
     partitions: int
     strategy: str
+
+    def __post_init__(self) -> None:
+        if self.strategy not in STRATEGIES:
+            raise ValueError(f"unknown strategy {self.strategy!r}")
 
     def message(self) -> KeyValue:
         # A key of its own, so that compaction cannot let the loser of a race replace the winner.
         return f"deployment/{uuid4().hex}".encode(), msgspec.json.encode(self)
 
 
-class Bookmark(msgspec.Struct, tag="input", kw_only=True):
+class Bookmark(msgspec.Struct, tag="input", kw_only=True, forbid_unknown_fields=True):
     version: Literal[1] = 1
     topic: str
     partition: int
@@ -51,7 +56,7 @@ def read_ledger(messages: Iterable[KeyValue]) -> Ledger:
         facts = [_decode(value) for value in dict(messages).values() if value is not None]
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise SnapshotError(
-            f"the ledger topic is damaged, or needs a newer release of driftrecall: {error}"
+            f"the ledger is damaged, or needs a newer release of driftrecall: {error}"
         ) from error
     return Ledger(
         next((fact for fact in facts if isinstance(fact, Deployment)), None),

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from msgspec.structs import astuple
 
-from driftrecall.errors import SnapshotError
+from driftrecall.errors import InputError, SnapshotError
 from driftrecall.models.messages import ConceptCommand, Message, Record, Source
 from driftrecall.models.outputs import Counters, Outputs
 from driftrecall.models.strategy import Dialogue
@@ -137,7 +137,12 @@ class Shard:
 
     def _begin(self, name: str, setup: Setup) -> Stream:
         if not setup.warm_start:
-            return Stream(name, setup.strategy, setup.settings)
+            try:
+                return Stream(name, setup.strategy, setup.settings)
+            except InputError as error:
+                raise SnapshotError(
+                    f"a journal entry is damaged, or needs a newer release of driftrecall: {error}"
+                ) from error
         if self._model is None:
             raise SnapshotError("the journal asks for a warm start, but its model is missing")
         return Stream.load(self._model, warm_start=name)

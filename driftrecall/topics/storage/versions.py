@@ -1,0 +1,127 @@
+"""What each version of the journal added. Every field, strategy and setting is declared here once.
+
+An entry is written with the lowest version that covers what it holds. So an older release goes on
+reading entries until something new is in use, and then it refuses them instead of dropping that.
+What a release has published here never changes: anything new goes into a further version.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+EVERY_STRATEGY = "*"
+
+
+class Added(NamedTuple):
+    # By the `type` of a message or an entry. A field at its default is not written.
+    fields: Mapping[str, Sequence[str]] = {}
+    # By strategy. The first version to name a strategy is the one that added it.
+    settings: Mapping[str, Sequence[str]] = {}
+    # The value at which a new setting asks for nothing new. A setup leaves it out at that value,
+    # and one that lacks it means that value, whatever the setting's default may become.
+    off: Mapping[str, object] = {}
+
+
+VERSIONS = {
+    1: Added(
+        fields={
+            "batch": ["version", "setup", "time", "partitions", "origins", "offsets", "messages"],
+            "setup": ["strategy", "settings", "max_streams", "warm_start"],
+            "model": ["version", "upload", "last", "content"],
+            "record": ["stream", "id", "features", "text", "context", "label"],
+            "label": ["stream", "id", "label"],
+            "context": ["stream", "context"],
+            "concept": ["stream", "action", "concept", "name"],
+            "delete": ["stream"],
+        },
+        settings={
+            EVERY_STRATEGY: ["label_wait", "max_classes", "max_features"],
+            "recall": ["capacity", "ensemble", "stored_features", "memory", "context", "blend"],
+            "mrec": [
+                "stability_period",
+                "similarity_threshold",
+                "context_training_period",
+                "context_threshold",
+                "context_weight",
+                "acceptance_factor",
+                "capacity",
+                "selection",
+                "score",
+                "top",
+                "threshold",
+                "percentile",
+                "max_selected",
+                "selection_period",
+                "gain_guard",
+            ],
+            "nb": [],
+            "window": ["window"],
+            "ddm": [],
+            "dwm": ["period", "beta", "gamma", "max_experts"],
+            "ozaboost": ["members", "delta", "seed"],
+            "mae": ["chunk", "learner", "k", "m", "alpha", "always_newest"],
+            "win": ["chunk", "learner"],
+            "sea": ["chunk", "learner", "k"],
+            "awe": ["chunk", "learner", "k"],
+            "ace": ["chunk", "learner", "k"],
+            "majority": [],
+            "previous-label": [],
+        },
+    ),
+}
+
+
+def version_for_fields(parts: Sequence[Struct]) -> int:
+    """The lowest version that has every field that these messages, entries or setups use."""
+    for version in range(max(VERSIONS), 1, -1):
+        for kind in set(map(type, parts)):
+            for name in VERSIONS[version].fields.get(type_name(kind), ()):
+                unused = _defaults(kind)[name]
+                if any(type(part) is kind and getattr(part, name) is not unused for part in parts):
+                    return version
+    return 1
+
+
+def settings_to_store(strategy: str, settings: Mapping[str, Any]) -> tuple[dict[str, Any], int]:
+    """The settings less those that are off, and the lowest version that has them all."""
+    first, versions, off = _declared(strategy, settings)
+    kept = {name: value for name, value in settings.items() if (name, value) not in off.items()}
+    return kept, max([first, *(versions[name] for name in kept)])
+
+
+def stored_settings(strategy: str, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that a stored setup means. Raises `ValueError` for one that is not declared."""
+    return {**_declared(strategy, stored).off, **stored}
+
+
+def type_name(kind: type[Struct]) -> str:
+    return str(kind.__struct_config__.tag or kind.__name__.lower())
+
+
+class _Declared(NamedTuple):
+    first: int  # The version that added the strategy.
+    versions: dict[str, int]  # The version that added each of its settings.
+    off: dict[str, object]
+
+
+def _declared(strategy: str, settings: Mapping[str, Any]) -> _Declared:
+    naming = [version for version, added in VERSIONS.items() if strategy in added.settings]
+    if not naming or strategy == EVERY_STRATEGY:
+        raise ValueError(f"unknown strategy {strategy!r}")
+    declared = _Declared(min(naming), {}, {})
+    for version, added in VERSIONS.items():
+        for name in (*added.settings.get(EVERY_STRATEGY, ()), *added.settings.get(strategy, ())):
+            declared.versions[name] = version
+            if name in added.off:
+                declared.off[name] = added.off[name]
+    if unknown := settings.keys() - declared.versions.keys():
+        raise ValueError(f"unknown setting {min(unknown)!r} of the strategy {strategy}")
+    return declared
+
+
+@cache
+def _defaults(kind: type[Struct]) -> dict[str, object]:
+    return {field.name: field.default for field in msgspec.structs.fields(kind)}
