@@ -1,17 +1,18 @@
-"""Saved models open whole, and damaged ones are refused."""
+"""A snapshot is opened whole or refused, and an older one is migrated first."""
 
 import random
 import zlib
-from pathlib import Path
+from functools import reduce
+from operator import getitem
 
-import msgspec
+import numpy as np
 import pytest
 
 from driftrecall.errors import SnapshotError
 from driftrecall.models.persistence import snapshot
-from driftrecall.models.registry import STRATEGIES
+from driftrecall.models.persistence.encoding import encode
 from driftrecall.models.stream import Stream
-from tests.models.snapshots.make import LATER, RELEASED, described
+from tests.models.snapshots.observing import SAVED, open_saved
 from tests.streams import mixed_records
 
 
@@ -22,11 +23,19 @@ def dumped():
     return stream.dump()
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
-def test_a_version_1_snapshot_opens_and_goes_on_as_it_did(strategy):
-    stream = Stream.load(Path(RELEASED, f"{strategy}.v1").read_bytes())
-    expected = msgspec.json.decode(Path(RELEASED, "v1.json").read_bytes())[strategy]
-    assert described(stream, LATER) == expected
+def written(stored, version=snapshot.FORMAT_VERSION):
+    """As another release might have written it."""
+    return b"DRIFTREC" + version.to_bytes(2) + encode(stored)
+
+
+def parts(stored):
+    """Each value in it with its holder and key, taking only the first item of a list of dicts."""
+    for key, value in stored.items() if isinstance(stored, dict) else enumerate(stored):
+        yield stored, key, value
+        if isinstance(value, dict | list):
+            yield from parts(value)
+        if isinstance(stored, list) and isinstance(value, dict | str):
+            break
 
 
 def test_any_damage_is_refused(dumped):
@@ -42,15 +51,56 @@ def test_any_damage_is_refused(dumped):
             continue
 
 
-@pytest.mark.parametrize("part", ["vocabulary", "strategy"])
-@pytest.mark.parametrize("change", [lambda array: array.astype("f2"), lambda array: array[:, None]])
-def test_an_array_of_another_type_never_reaches_a_loop(dumped, part, change):
+def other_types(array):
+    yield array[..., None]
+    yield np.zeros(array.shape, "f2")
+    if array.dtype.names:
+        yield np.zeros(array.shape, [*array.dtype.descr, ("novel", "i8")])
+        yield array.view([("novel", *array.dtype.descr[0][1:]), *array.dtype.descr[1:]])
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_an_unknown_field_setting_or_array_type_is_refused_wherever_it_is(name, monkeypatch):
+    dumped = open_saved(name).dump()
+    stored = snapshot.upgraded(dumped)
+    monkeypatch.setattr(snapshot, "decode", lambda body: stored)  # Spares compressing each one.
+    for holder, key, value in list(parts(stored)):
+        if isinstance(value, np.ndarray):
+            changes, complaint = other_types(value), "axes of"
+        elif isinstance(value, dict) and all(isinstance(field, str) for field in value):
+            changes, complaint = [value | {"novel": 1}], "unknown field 'novel'"
+        else:
+            continue
+        for holder[key] in changes:
+            with pytest.raises(SnapshotError, match=f"newer release.*{complaint}"):
+                Stream.load(dumped)
+        holder[key] = value
+    assert Stream.load(dumped).dump() == dumped
+
+
+@pytest.mark.parametrize(
+    ("path", "change", "complaint"),
+    [
+        ((), lambda stream: stream.update(novel=1), "it has the unknown field 'novel'"),
+        ((), lambda stream: stream.update(strategy="novel"), "unknown strategy 'novel'"),
+        (("counters",), lambda each: each.pop("drifts"), "`counters` lacks the field 'drifts'"),
+        (("planner",), lambda each: each.update(clock="1"), "`planner.clock` is of another type"),
+        (("join", "records", 0), lambda row: row.append(1), "`join.records` is of another type"),
+        (("runner", "strategy", "window"), lambda row: row.append(1), "not a list of label, start"),
+    ],
+)
+def test_a_refusal_names_the_place(path, change, complaint):
+    stored = snapshot.upgraded(open_saved("window.v1").dump())
+    change(reduce(getitem, path, stored))
+    with pytest.raises(SnapshotError, match=complaint):
+        Stream.load(written(stored))
+
+
+def test_state_that_is_not_declared_is_not_saved(dumped):
     state = snapshot.load(dumped)
-    own = state["runner"][part]
-    arrays, name = (own["slots"], "uses") if part == "vocabulary" else (own["memory"], "stack")
-    arrays[name] = change(arrays[name])
-    with pytest.raises(SnapshotError, match="axes of"):
-        Stream.load(snapshot.dump(state))
+    state["planner"]["time"] = state["planner"].pop("clock")
+    with pytest.raises(TypeError, match="declaration: `planner` has the unknown field 'time'"):
+        snapshot.dump(state)
 
 
 def test_damage_under_a_good_checksum_does_not_crash_the_loader(dumped):
@@ -66,12 +116,44 @@ def test_damage_under_a_good_checksum_does_not_crash_the_loader(dumped):
     assert refused > 10
 
 
-def test_a_newer_snapshot_asks_for_an_upgrade(dumped, monkeypatch):
-    with monkeypatch.context() as future:
-        future.setattr(snapshot, "FORMAT_VERSION", 2)
-        newer = Stream.load(dumped[:8] + b"\0\2" + dumped[10:]).dump()
-    with pytest.raises(SnapshotError, match=r"format version 2 .* upgrade driftrecall"):
-        Stream.load(newer)
+def test_a_newer_snapshot_asks_for_an_upgrade(dumped):
+    newer = snapshot.FORMAT_VERSION + 1
+    with pytest.raises(SnapshotError, match=rf"format version {newer} .* upgrade driftrecall"):
+        Stream.load(written(snapshot.upgraded(dumped), newer))
+
+
+class TestTwoVersionsLater:
+    NOW = snapshot.FORMAT_VERSION
+
+    @pytest.fixture(autouse=True)
+    def _pretend(self, dumped, monkeypatch):
+        def rename_start(stored):
+            stored["origin"] = stored.pop("start")
+
+        def count_from_zero(stored):
+            stored["origin"] -= 1
+
+        self.stored = snapshot.upgraded(dumped)
+        del self.stored["origin"]
+        chain = [*snapshot.MIGRATIONS, rename_start, count_from_zero]
+        monkeypatch.setattr(snapshot, "MIGRATIONS", chain)
+        monkeypatch.setattr(snapshot, "FORMAT_VERSION", self.NOW + 2)
+
+    @pytest.mark.parametrize(
+        ("later", "field"), [(0, {"start": 8}), (1, {"origin": 8}), (2, {"origin": 7})]
+    )
+    def test_a_snapshot_takes_the_steps_after_its_own_version_in_order(self, later, field):
+        saved_again = Stream.load(written(self.stored | field, self.NOW + later)).dump()
+        assert saved_again[8:10] == (self.NOW + 2).to_bytes(2)
+        assert snapshot.load(saved_again)["origin"] == 7
+
+    def test_what_a_step_cannot_take_is_refused(self):
+        with pytest.raises(SnapshotError, match=f"not as format version {self.NOW} had it"):
+            Stream.load(written(self.stored, self.NOW))
+
+    def test_an_unknown_field_is_still_refused(self):
+        with pytest.raises(SnapshotError, match="unknown field 'novel'"):
+            Stream.load(written(self.stored | {"start": 8, "novel": 1}, self.NOW))
 
 
 def test_a_warm_start_takes_the_model_and_leaves_the_counts(dumped):

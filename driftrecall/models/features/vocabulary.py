@@ -14,7 +14,7 @@ from driftrecall.models.features.slots import (
     resolve,
     tokens_of,
 )
-from driftrecall.models.jit.arrays import Ints, check_types, compacted, grown, resized
+from driftrecall.models.jit.arrays import Ints, compacted, grown, resized
 from driftrecall.models.jit.compiled import unchecked
 from driftrecall.models.steps import CATEGORY, TAG, Steps
 from driftrecall.models.strategy import State
@@ -107,7 +107,6 @@ class Vocabulary:
 
     def restore(self, state: State) -> None:
         used = Slots(**state["slots"])
-        check_types(used, self._slots)
         self.size = len(used.key)
         self._slots = Slots._make(resized(array, state["capacity"]) for array in used)
         self._reindex()

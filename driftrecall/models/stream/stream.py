@@ -144,7 +144,7 @@ class Stream:
                 "strategy": self.strategy_name,
                 "settings": self.settings,
                 "origin": self._origin,
-                "counters": self.counters,
+                "counters": msgspec.structs.asdict(self.counters),
                 "concept_names": list(self._concept_names.items()),
                 "join": self._planner.join.state(),
                 "planner": self._planner.state(),

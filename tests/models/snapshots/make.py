@@ -1,44 +1,107 @@
-"""Adds snapshots of the present format to this folder. Released ones are never made again.
+"""Adds the saved models that the present format version lacks. It never replaces a file.
 
 python -m tests.models.snapshots.make
 """
 
-from pathlib import Path
+import random
 
 import msgspec
+from msgspec.structs import replace
 
+from driftrecall.models.messages import ConceptCommand, Record
 from driftrecall.models.persistence.snapshot import FORMAT_VERSION
 from driftrecall.models.registry import STRATEGIES, create_strategy
 from driftrecall.models.stream import Stream
+from tests.models.snapshots.observing import (
+    FOLDER,
+    answers_file,
+    going_on,
+    on_opening,
+    stored_messages,
+)
 from tests.streams import disordered, mixed_records
 
-RELEASED = Path(__file__).parent
-MESSAGES = disordered(mixed_records(760, period=150))
-EARLIER, LATER = MESSAGES[:-200], MESSAGES[-200:]
 SMALL = {"max_features": 128, "chunk": 100, "ensemble": 2}
 
 
-def described(stream, messages):
-    """What it holds, then what it predicts."""
-    held = {
-        "counters": msgspec.structs.asdict(stream.counters),
-        "labels_awaited": stream.labels_awaited,
-        "concepts": [[concept.id, concept.records] for concept in stream.concepts()],
-    }
-    predictions = stream.process(messages).predictions
-    return held | {"predicted": " ".join(str(prediction.label) for prediction in predictions)}
+def mixed(stream):
+    """Each history feeds a stream up to where it is saved, and returns the messages that follow."""
+    messages = disordered(mixed_records(760, period=150))
+    stream.process(messages[:-200])
+    return messages[-200:]
+
+
+def in_mid_drift(stream):
+    """Four concepts, each in its own place. Then the second returns, and no context says so."""
+    rng, records = random.Random(0), []
+    spells = [(0, 0, 150), (1, 1, 150), (2, 2, 150), (3, 3, 150), (1, 3, 70), (0, 0, 40)]
+    for concept, place, length in spells:
+        for _ in range(length):
+            topic = rng.randrange(4)
+            records.append(
+                Record(
+                    id=str(len(records)),
+                    text=" ".join(f"{'abcd'[topic]}{rng.randrange(6)}" for _ in range(3)),
+                    context={"place": f"room{place}", "warmth": 15.0 + 4 * place},
+                    label=("keep", "skip", "later", "share")[(topic + concept) % 4],
+                )
+            )
+    messages = disordered(records)
+    change = next(at for at, each in enumerate(messages) if getattr(each, "id", None) == "600")
+    stream.process(messages[:change])
+    stream.process([ConceptCommand(action="name", concept=0, name="at the desk")])
+    stream.process([ConceptCommand(action="pin", concept=1)])
+    for at in range(change, len(messages)):
+        if [event.kind for event in stream.process([messages[at]]).events] == ["warning"]:
+            return messages[at + 1 :]
+    raise AssertionError("the change brought no warning")
+
+
+def table(stream):
+    """Numbers, a flag and a category, with no text and no context."""
+    records = [
+        replace(
+            record,
+            text=None,
+            context=None,
+            features=record.features | {"tags": None, "urgent": "a" in record.features["tags"]},
+        )
+        for record in mixed_records(540, period=240)
+    ]
+    stream.process(records[:440])
+    return records[440:]
+
+
+CASES = {strategy: (strategy, {}, mixed) for strategy in STRATEGIES} | {
+    "recall-in-mid-drift": ("recall", {}, in_mid_drift),
+    "recall-table": ("recall", {}, table),
+    "mae-nb": ("mae", {"learner": "nb"}, mixed),
+}
+
+
+def add(path, content):
+    if not path.exists():
+        path.write_bytes(content)
+        print("added", path.relative_to(FOLDER))
 
 
 def main():
-    answers = RELEASED / f"v{FORMAT_VERSION}.json"
-    expected = msgspec.json.decode(answers.read_bytes()) if answers.exists() else {}
-    for strategy in (name for name in STRATEGIES if name not in expected):
+    for case, (strategy, settings, history) in CASES.items():
+        name = f"{case}.v{FORMAT_VERSION}"
+        if answers_file(name).exists():
+            continue
         known = create_strategy(strategy, {}).settings.__struct_fields__
-        stream = Stream("s", strategy, {name: SMALL[name] for name in SMALL if name in known})
-        stream.process(EARLIER)
-        (RELEASED / f"{strategy}.v{FORMAT_VERSION}").write_bytes(stream.dump())
-        expected[strategy] = described(stream, LATER)
-    answers.write_bytes(msgspec.json.format(msgspec.json.encode(expected)) + b"\n")
+        stream = Stream("s", strategy, {k: v for k, v in SMALL.items() if k in known} | settings)
+        file = f"{history.__name__}.v{FORMAT_VERSION}.jsonl"
+        add(FOLDER / "messages" / file, msgspec.json.Encoder().encode_lines(history(stream)))
+        add(FOLDER / name, stream.dump())
+        messages = stored_messages(file)
+        answers = {
+            "messages": file,
+            "on_opening": on_opening(name, messages),
+            "going_on": going_on(name, messages),
+        }
+        add(answers_file(name), msgspec.json.encode(answers) + b"\n")
 
 
 if __name__ == "__main__":

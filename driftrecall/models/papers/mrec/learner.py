@@ -210,12 +210,12 @@ class MrecDfs(BankStrategy[MrecSettings]):
     def state(self) -> State:
         return super().state() | {
             "in_use": self._in_use,
-            "warning_window": list(self._warning_window),
+            "warning_window": self._warning_window._asdict(),
             "repository": self.repository.state(),
         }
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._in_use = state["in_use"]
-        self._warning_window = examples.Examples(*state["warning_window"])
+        self._warning_window = examples.Examples(**state["warning_window"])
         self.repository.restore(state["repository"])

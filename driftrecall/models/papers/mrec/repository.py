@@ -1,10 +1,11 @@
 """The model repository, MR in Algorithm 1, and the requests that the learner makes of it."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import asdict
 
 from driftrecall.errors import InputError
 from driftrecall.models.jit.arrays import Floats, Ints
@@ -35,6 +36,19 @@ class Concept(Struct):
     @property
     def accuracy(self) -> float | None:
         return self.correct / self.classified if self.classified else None
+
+    def state(self) -> State:
+        numbers = {slot: each._asdict() for slot, each in self.contexts.numbers.items()}
+        contexts = asdict(self.contexts) | {"numbers": numbers}
+        return asdict(self) | {"model": self.model and self.model._asdict(), "contexts": contexts}
+
+    @classmethod
+    def restored(cls, state: State) -> Self:
+        numbers = {slot: Spread(**each) for slot, each in state["contexts"]["numbers"].items()}
+        contexts = Contexts(**state["contexts"] | {"numbers": numbers})
+        model = state["model"] and Estimators(**state["model"])
+        fields: State = state | {"model": model, "contexts": contexts}
+        return cls(**fields)
 
 
 class Member(NamedTuple):
@@ -137,15 +151,14 @@ class ModelRepository:
             concept.contexts = concept.contexts.after_eviction(kept)
 
     def state(self) -> State:
-        return {"next_id": self._next_id, "concepts": list(self.concepts.items())}
+        concepts = [{"id": id, "concept": each.state()} for id, each in self.concepts.items()]
+        return {"next_id": self._next_id, "concepts": concepts}
 
     def restore(self, state: State) -> None:
         self._next_id = state["next_id"]
-        for id, saved in state["concepts"]:
-            contexts = Contexts(**saved["contexts"])
-            contexts.numbers = {slot: Spread(*each) for slot, each in contexts.numbers.items()}
-            model = saved["model"] and Estimators(*saved["model"])
-            self.concepts[id] = Concept(**saved | {"model": model, "contexts": contexts})
+        self.concepts = {
+            each["id"]: Concept.restored(each["concept"]) for each in state["concepts"]
+        }
 
     def _stored(self) -> dict[int, Estimators]:
         return {id: held.model for id, held in self.concepts.items() if held.model}

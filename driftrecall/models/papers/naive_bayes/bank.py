@@ -110,7 +110,9 @@ class Bank:
     def keep_features(self, kept: Ints) -> None:
         held = self.state()
         held["kind"], held["keys"] = held["kind"][kept], held["keys"][kept]
-        held["models"] = [Estimators(*model).after_eviction(kept) for model in held["models"]]
+        held["models"] = [
+            Estimators(**model).after_eviction(kept)._asdict() for model in held["models"]
+        ]
         self.restore(held)
 
     def state(self) -> State:
@@ -121,7 +123,7 @@ class Bank:
             "classes": classes,
             "kind": self.models.kind[: len(self._keys)],
             "keys": np.array(self._keys, np.uint64),
-            "models": [list(self.extract(model)) for model in range(size)],
+            "models": [self.extract(model)._asdict() for model in range(size)],
         }
 
     def restore(self, state: State) -> None:
@@ -130,7 +132,7 @@ class Bank:
         self.models.kind[: len(state["kind"])] = state["kind"]
         self._add_slots(state["keys"].tolist())
         for model, estimators in enumerate(state["models"]):
-            self._fill(model, Estimators(*estimators))
+            self._fill(model, Estimators(**estimators))
 
     def _fill(self, model: int, estimators: Estimators) -> None:
         models = self.models

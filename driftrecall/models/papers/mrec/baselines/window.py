@@ -53,11 +53,11 @@ class MovingWindow(BankStrategy[WindowSettings]):
         yield from ()
 
     def state(self) -> State:
-        return super().state() | {"window": list(self._window), "learnt": self._learnt}
+        return super().state() | {"window": self._window._asdict(), "learnt": self._learnt}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._window, self._learnt = Examples(*state["window"]), state["learnt"]
+        self._window, self._learnt = Examples(**state["window"]), state["learnt"]
 
 
 @compiled
