@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
@@ -22,6 +23,14 @@ ROOT = Path(__file__).parents[1]
 PATIENCE = 120
 
 
+class Release(NamedTuple):
+    python: str
+    folder: Path  # Its workers run there, and import what they find there first.
+
+
+THIS_TREE = Release(sys.executable, ROOT)
+
+
 def eventually(condition, patience=PATIENCE):
     deadline = time.monotonic() + patience
     while not (result := condition()):
@@ -31,11 +40,11 @@ def eventually(condition, patience=PATIENCE):
 
 
 class WorkerProcess:
-    def __init__(self, command, log):
+    def __init__(self, command, log, folder=ROOT):
         self.port, self._log = free_port(), log
         with log.open("w") as output:
             self.process = subprocess.Popen(
-                [*command, f"--web-port={self.port}"], cwd=ROOT, stdout=output, stderr=output
+                [*command, f"--web-port={self.port}"], cwd=folder, stdout=output, stderr=output
             )
 
     @property
@@ -101,11 +110,11 @@ class Deployment:
             if error[0]:
                 print(worker.log)
 
-    def start(self, *options, launcher=("-m", "driftrecall")):
-        command = [sys.executable, *launcher, "worker", f"--broker={self.connection.broker}"]
+    def start(self, *options, launcher=("-m", "driftrecall"), release=THIS_TREE):
+        command = [release.python, *launcher, "worker", f"--broker={self.connection.broker}"]
         command += [f"--prefix={self.topics.prefix}", *options]
         log = self._folder / f"{self.topics.prefix}-{len(self.workers)}.log"
-        self.workers.append(WorkerProcess(command, log))
+        self.workers.append(WorkerProcess(command, log, release.folder))
         return self.workers[-1]
 
     def send(self, messages, role="records", **options):

@@ -32,8 +32,8 @@ def sort_inputs(deployment):
     return valid, invalid
 
 
-def audit(deployment, journal, valid, invalid):
-    """`journal` holds each partition's entries. Returns how much was checked."""
+def audit_intake(deployment, journal, valid, invalid):
+    """Each input is in the journal or rejected, once. Returns each stream's inputs and setup."""
     journalled, streams, setups = defaultdict(list), defaultdict(list), {}
     for entries in journal:
         latest = {}
@@ -52,7 +52,12 @@ def audit(deployment, journal, valid, invalid):
     rejected = deployment.read("rejected")
     places = [(each["topic"], each["partition"], each["offset"]) for each in rejected]
     assert sorted(places) == sorted(invalid)
+    return streams, setups
 
+
+def audit(deployment, journal, valid, invalid):
+    """`journal` holds each partition's entries. Returns how much was checked."""
+    streams, setups = audit_intake(deployment, journal, valid, invalid)
     predictions, events = (by_stream(deployment.read(role)) for role in ("predictions", "drift"))
     models = {}
     for name, inputs in streams.items():

@@ -8,7 +8,7 @@ from confluent_kafka.admin import NewTopic
 
 from driftrecall.models.messages import Record
 from tests.brokers import LocalKafka
-from tests.deployments import eventually
+from tests.deployments import THIS_TREE, eventually
 from tests.faults.audit import audit, sort_inputs
 from tests.faults.traffic import Feeder, JournalCopy
 
@@ -34,10 +34,14 @@ class Trial:
         for created in deployment.admin.create_topics(unlike).values():
             created.result()
         self.workers = []
+        self.release = THIS_TREE  # Of the workers that are yet to start.
 
-    def start_worker(self, cue="none"):
+    def start_worker(self, cue="none", *options):
         launcher = ("-m", "tests.faults.saboteur", self._folder, cue)
-        self.workers.append(self._deployment.start(*self._options, launcher=launcher))
+        options = [*self._options, *options]
+        self.workers.append(
+            self._deployment.start(*options, launcher=launcher, release=self.release)
+        )
         return self.workers[-1]
 
     def start(self, workers):
@@ -90,7 +94,7 @@ class Trial:
         self._kafka.stop(self._rng.choice((signal.SIGTERM, signal.SIGKILL)))
         self._kafka.start()
 
-    def finish(self):
+    def finish(self, audit=audit):
         """Drains the input, stops the workers and audits all that they sent."""
         deployment = self._deployment
         self._feeder.finish()
