@@ -1,1 +1,1 @@
-"""The Faust app: the intake, learner and repository agents."""
+"""The Faust app and its three agents: intake, learner and repository. Start at `app`."""

@@ -1,31 +1,42 @@
-"""The Faust app: the intake, learner and repository agents, and the channels between them.
+"""The Faust app, and how its three agents are connected.
+
+    input topics -> intake -> journal topic -> learner -> predictions and drift topics
+                                                |   ^
+                                        request v   | reply
+                                              repository
 
 Faust's own Kafka driver is off. It costs hundreds of microseconds a message, and its transactions
-leave out the topics that an app only writes. The stages' consumers feed the channels instead, with
-whole batches, and commit what the agents return.
+leave out the topics that an app only writes. The two stages in `runtime` take its place: each reads
+Kafka, puts a whole batch on its agent's channel, and commits the reply in one transaction.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from typing import Any
 
 import faust
 import faust.app
 import mode
 
-from driftrecall.agents.config import WorkerConfig
-from driftrecall.agents.intake import Admission, Admitted
-from driftrecall.agents.learner import Learnt, Lesson, learn
-from driftrecall.agents.runtime.merging import Merged
-from driftrecall.topics.storage.shard import Questions, answer_all
+from driftrecall.agents.intake import intake_agent
+from driftrecall.agents.learner import learner_agent
+from driftrecall.agents.repository import repository_agent
+from driftrecall.agents.runtime.config import WorkerConfig
+from driftrecall.topics.storage.journal import Setup
 
 
-class _App(faust.App):
+class App(faust.App):
+    """Create it on the event loop that is to run it."""
+
     class BootStrategy(faust.app.BootStrategy):
         enable_kafka = False
         enable_web = False
         enable_sensors = False
+
+    def __init__(self, config: WorkerConfig, setup: Setup, partitions: int) -> None:
+        loop = asyncio.get_running_loop()
+        super().__init__("driftrecall", agent_supervisor=mode.CrashingSupervisor, loop=loop)
+        self.intake = intake_agent(self, config, setup, partitions)
+        self.repository = repository_agent(self)
+        self.learner = learner_agent(self, config, self.repository)
 
     async def on_first_start(self) -> None:
         """Faust's own would make folders for tables in the working one, which may be read-only."""
@@ -37,65 +48,3 @@ class _App(faust.App):
     async def on_started(self) -> None:
         """There are no tables to recover, so messages can flow at once."""
         self.flow_control.resume()
-
-
-class Agents:
-    """Create it on the event loop. `admit` and `learn` are for the stages' threads."""
-
-    def __init__(self, config: WorkerConfig, admission: Admission) -> None:
-        self._config, self._admission = config, admission
-        self._loop = asyncio.get_running_loop()
-        self._app = _App("driftrecall", agent_supervisor=mode.CrashingSupervisor, loop=self._loop)
-        self._intake = self._agent("intake", self._admit)
-        self._learner = self._agent("learner", self._learn)
-        self._repository = self._agent("repository", self._recall)
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        await self._app.start()
-        try:
-            yield
-        finally:
-            await self._app.stop()
-
-    def admit(self, merged: Merged) -> Admitted:
-        return self._from_thread(self._intake, merged)  # type: ignore[no-any-return]
-
-    def learn(self, lessons: list[Lesson]) -> Learnt:
-        return self._from_thread(self._learner, lessons)  # type: ignore[no-any-return]
-
-    async def _admit(self, merged: Merged) -> Admitted:
-        return self._admission.admit(merged)
-
-    async def _learn(self, lessons: list[Lesson]) -> Learnt:
-        dialogue = learn(lessons, self._config.topics, self._config.explain)
-        replies = None
-        while True:
-            try:
-                questions = dialogue.send(replies)
-            except StopIteration as end:
-                return end.value  # type: ignore[no-any-return]
-            replies = await self._ask(self._repository, questions)
-
-    async def _recall(self, questions: Questions) -> list[object]:
-        return answer_all(questions)
-
-    def _agent(self, name: str, work: Callable[[Any], Awaitable[Any]]) -> Any:
-        async def serve(stream: Any) -> None:
-            # Iterating the stream itself would make four tasks for each event.
-            async for box, reply in stream.channel:
-                try:
-                    reply.set_result(await work(box.pop()))
-                except Exception as error:
-                    # The asker must not commit, and it is the one that stops the worker.
-                    reply.set_exception(error)
-
-        return self._app.agent(self._app.channel(), name=name)(serve)
-
-    async def _ask(self, agent: Any, request: object) -> Any:
-        reply = self._loop.create_future()
-        await agent.channel.put(([request], reply))
-        return await reply
-
-    def _from_thread(self, agent: Any, request: object) -> Any:
-        return asyncio.run_coroutine_threadsafe(self._ask(agent, request), self._loop).result()

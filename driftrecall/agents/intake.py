@@ -1,18 +1,21 @@
-"""The intake agent's work: each input goes into a journal entry or into a rejection."""
+"""The intake agent: puts each input into the journal, or rejects it and says why.
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+The journal fixes the one order in which a stream takes its records, labels and contexts. A stream
+always goes to the same partition of it, and so to one learner.
+"""
+
 from typing import Any
 
+import faust
 import msgspec
+from faust.types import AgentT, StreamT
 
-from driftrecall.agents.config import WorkerConfig
+from driftrecall.agents.runtime.calls import Call, calls
+from driftrecall.agents.runtime.config import WorkerConfig
 from driftrecall.agents.runtime.merging import Merged
-from driftrecall.agents.runtime.transactions import ANY_PARTITION, Outgoing
+from driftrecall.agents.runtime.outbox import Outbox
 from driftrecall.errors import InputError
 from driftrecall.models.messages import ConceptCommand, Record, Source
-from driftrecall.topics.names import TopicNames
 from driftrecall.topics.storage.journal import (
     MAX_VALUE_BYTES,
     Batch,
@@ -23,7 +26,7 @@ from driftrecall.topics.storage.journal import (
 )
 from driftrecall.topics.wire.commands import decode_command
 from driftrecall.topics.wire.decoding import USUAL
-from driftrecall.topics.wire.rejections import Rejection, rejection
+from driftrecall.topics.wire.rejections import rejection
 
 MAX_INPUT_BYTES = 900_000
 # Of input in one entry. Most entries then fit at the first try, though JSON may grow in mending.
@@ -31,26 +34,31 @@ _ENTRY_BYTES = 500_000
 _ENVELOPE_BYTES = 40  # About what an entry adds to each message.
 
 
-@dataclass
-class Admitted:
-    outgoing: list[Outgoing] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
+def intake_agent(
+    app: faust.App, config: WorkerConfig, setup: Setup, partitions: int
+) -> AgentT[Call[Merged, Outbox]]:
+    admission = Admission(config, setup, partitions)
 
+    @app.agent(app.channel(), name="intake")
+    async def intake(batches: StreamT[Call[Merged, Outbox]]) -> None:
+        """Takes the input topics' messages in order. Replies with entries and rejections."""
+        async for call in calls(batches):
+            with call:
+                call.reply(admission.admit(call.request))
 
-def rejected(topics: TopicNames, message: Rejection) -> Outgoing:
-    # The key keeps one input partition's rejections in order.
-    key = f"{message.topic}/{message.partition}".encode()
-    return topics.rejected, msgspec.json.encode(message), key, ANY_PARTITION
+    return intake
 
 
 class Admission:
+    """Decodes and checks each input, and fills an entry for each partition of the journal."""
+
     def __init__(self, config: WorkerConfig, setup: Setup, partitions: int) -> None:
         self._topics, self._decode = config.topics, config.input_format.decode
         self._shortcuts = USUAL if config.input_format.native else {}
         self._setup, self._partitions = setup, partitions
 
-    def admit(self, merged: Merged) -> Admitted:
-        admitted = Admitted()
+    def admit(self, merged: Merged) -> Outbox:
+        outbox = Outbox(self._topics, inputs=len(merged.messages))
         places = [lane.place for lane in merged.lanes]
         shortcuts = [self._shortcuts.get(lane.kind) for lane in merged.lanes]
         filling: dict[int, Batch] = {}
@@ -60,7 +68,7 @@ class Admission:
         for origin, raw in zip(merged.origins, merged.messages, strict=True):
             value, offset = raw.value(), raw.offset()
             if value is None:
-                admitted.counts["tombstones"] += 1
+                outbox.tombstones += 1
                 continue
             size, shortcut = len(value), shortcuts[origin]
             try:
@@ -71,7 +79,7 @@ class Admission:
                 try:
                     message = self._message(value, raw.key(), merged.lanes[origin].kind)
                 except InputError as error:
-                    self._reject(admitted, Source(*places[origin], offset), str(error), value)
+                    outbox.reject(rejection(Source(*places[origin], offset), str(error), value))
                     continue
             if type(message) is Record and message.id is None:
                 message.id = "{}-{}-{}".format(*places[origin], offset)
@@ -87,9 +95,8 @@ class Admission:
             batch.origins.append(origin)
             batch.offsets.append(offset)
         for partition, batch in batches:
-            for entry in self._encoded(batch, admitted):
-                admitted.outgoing.append((self._topics.journal, entry, None, partition))
-        return admitted
+            _write(batch, partition, outbox)
+        return outbox
 
     def _message(self, value: bytes, key: bytes | None, kind: str) -> Journalled:
         if len(value) > MAX_INPUT_BYTES:
@@ -106,17 +113,15 @@ class Admission:
             setup=self._setup, time=time, partitions=places, origins=[], offsets=[], messages=[]
         )
 
-    def _encoded(self, batch: Batch, admitted: Admitted) -> Iterator[bytes]:
-        entry = encode_entry(batch)
-        if len(entry) <= MAX_VALUE_BYTES:
-            yield entry
-        elif half := len(batch.messages) // 2:
-            yield from self._encoded(batch.part(slice(half)), admitted)
-            yield from self._encoded(batch.part(slice(half, None)), admitted)
-        else:
-            reason = f"written out, it has {len(entry)} bytes; the limit is {MAX_VALUE_BYTES}"
-            self._reject(admitted, batch.sources()[0], reason, encode_entry(batch.messages[0]))
 
-    def _reject(self, admitted: Admitted, source: Source, reason: str, value: bytes) -> None:
-        admitted.counts["rejections"] += 1
-        admitted.outgoing.append(rejected(self._topics, rejection(source, reason, value)))
+def _write(batch: Batch, partition: int, outbox: Outbox) -> None:
+    """As one entry, or in halves if that is more than Kafka takes."""
+    entry = encode_entry(batch)
+    if len(entry) <= MAX_VALUE_BYTES:
+        outbox.journal(entry, partition)
+    elif half := len(batch.messages) // 2:
+        _write(batch.part(slice(half)), partition, outbox)
+        _write(batch.part(slice(half, None)), partition, outbox)
+    else:
+        reason = f"written out, it has {len(entry)} bytes; the limit is {MAX_VALUE_BYTES}"
+        outbox.reject(rejection(batch.sources()[0], reason, encode_entry(batch.messages[0])))

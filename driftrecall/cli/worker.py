@@ -56,9 +56,9 @@ def _seconds(name: str, default: float, least: float, meaning: str) -> Callable[
 @click.option("--embedded-broker", is_flag=True, hidden=True)
 def worker(**options: Any) -> None:
     """Create any missing topics, and serve. Several workers share the work."""
-    from driftrecall.agents.config import WorkerConfig
     from driftrecall.agents.runtime.client_log import ClientLogFilter
-    from driftrecall.agents.worker import Worker
+    from driftrecall.agents.runtime.config import WorkerConfig
+    from driftrecall.agents.runtime.worker import Worker
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("driftrecall.worker").setLevel(logging.INFO)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator
-from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from copy import deepcopy
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -15,7 +16,7 @@ from driftrecall.models.steps import NONE, Answers, Steps
 State = dict[str, Any]
 
 Result = TypeVar("Result")
-# Work that yields its requests to the repository, and is sent each reply.
+# Work that yields its requests to the repository, and is sent each reply. See `stream.driving`.
 Dialogue = Generator[Any, Any, Result]
 
 
@@ -98,6 +99,19 @@ class Strategy(ABC, Generic[OwnSettings]):
     @abstractmethod
     def restore(self, state: State) -> None:
         """Take over saved state. Called on a new strategy, in place of `resize`."""
+
+    def copy(self) -> Self:
+        """A strategy in the same state, which shares nothing with this one."""
+        twin = type(self)(self.settings)
+        twin.restore(deepcopy(self.state()))
+        return twin
+
+    def may_recall_by_context(self) -> bool:
+        """Whether a CONTEXT step could now change an answer, by bringing back a stored concept.
+
+        If not, a PREDICT step with the new context and epoch must answer the same without it.
+        """
+        return self.repository is not None
 
     def trained_records(self, labelled: int) -> int:
         """How many of the `labelled` records so far trained a model."""

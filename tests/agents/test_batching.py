@@ -1,4 +1,4 @@
-from driftrecall.agents.runtime.journal_stage import next_batch_bytes
+from driftrecall.agents.runtime.batching import next_batch_bytes
 
 MIB = 2**20
 

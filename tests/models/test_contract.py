@@ -96,8 +96,26 @@ def test_predicting_changes_nothing(strategy):
     stream.process(RECORDS[:450])
     before = stream.dump()
     question = Record(text="sport1 unheard", features={"size": 1e9, "new": "value"})
-    assert stream.ask(question) == stream.ask(question)
+    assert stream.peek(question) == stream.peek(question)
     assert stream.dump() == before
+
+
+def test_a_peek_answers_as_if_its_record_came_next_and_changes_nothing(strategy):
+    def record(concept, topic, **more):
+        return Record(text=f"topic{topic}", context={"mode": f"mode{concept}"}, **more)
+
+    # More concepts than `recall` keeps at hand, so that some contexts reach its repository.
+    rng, stream = random.Random(0), new_stream(strategy)
+    questions = [record(concept, 3) for concept in range(7)]
+    questions += [Record(text="topic3 unheard"), record(0, 3, id="own", label="never seen")]
+    for concept in range(6):
+        before = stream.dump()
+        expected = [Stream.load(before).process([each], 2).predictions[0] for each in questions]
+        assert [stream.peek(each, explain=2) for each in questions] == expected
+        assert stream.dump() == before
+        topics = rng.choices(range(6), k=200)
+        records = [record(concept, topic, label=(topic + concept) % 6) for topic in topics]
+        assert stream.process(records) == Stream.load(before).process(records)
 
 
 @pytest.mark.parametrize("label", ["keep", "never seen"])

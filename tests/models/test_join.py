@@ -22,7 +22,7 @@ def after(*messages, **settings):
 
 def last_learnt(stream):
     """The strategy is `previous-label`."""
-    return stream.ask(record(None)).label
+    return stream.peek(record(None)).label
 
 
 def test_labels_out_of_order_are_joined_by_id():
@@ -90,7 +90,7 @@ def test_classes_are_told_apart_by_their_text_and_spelt_as_first_given():
     stream = after(*(record(None, given) for given in (1, "1", True, 2, "true")))
     for each in (stream, Stream.load(stream.dump())):
         assert [(type(known), known) for known in each.labels] == [(int, 1), (bool, True), (int, 2)]
-        assert list(each.ask(record(None)).probabilities) == ["1", "true", "2"]
+        assert list(each.peek(record(None)).probabilities) == ["1", "true", "2"]
         assert last_learnt(each) is True
 
 

@@ -21,7 +21,7 @@ def probabilities(records, strategy="nb", **settings):
         [Record(**r, label=int(y)) for r, y in zip(records[:TRAINED], LABELS, strict=False)]
     )
     return np.array(
-        [list(stream.ask(Record(**r)).probabilities.values()) for r in records[TRAINED:]]
+        [list(stream.peek(Record(**r)).probabilities.values()) for r in records[TRAINED:]]
     )
 
 
@@ -36,7 +36,7 @@ def fields(table, convert):
 def trained_on_numbers(pairs):
     stream = Stream("s", "nb")
     stream.process([Record(features={"x": float(x)}, label=label) for x, label in pairs])
-    return lambda x: stream.ask(Record(features={"x": float(x)})).label
+    return lambda x: stream.peek(Record(features={"x": float(x)})).label
 
 
 def test_words_agree_with_scikit_learn_on_the_words_learnt():
@@ -74,7 +74,7 @@ def test_a_worked_example_with_an_absent_word_and_a_missing_category():
     question = Record(text="goal unheard", features={"desk": "sport"})
     # The prior, "goal" present, "bank" absent, and the desk among the records that had one.
     a, b = 2 / 3 * 3 / 4 * 2 / 4 * 2 / 3, 1 / 3 * 1 / 3 * 1 / 3 * 1 / 3
-    prediction = stream.ask(question, explain=5)
+    prediction = stream.peek(question, explain=5)
     assert prediction.probabilities["a"] == pytest.approx(a / (a + b))
     assert [(each.feature, each.weight) for each in prediction.explanation] == [
         ("text:goal", pytest.approx(math.log(3 / (1 / 2)))),

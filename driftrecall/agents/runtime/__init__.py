@@ -1,1 +1,5 @@
-"""What keeps the agents running on Kafka: consumers, transactions, recovery and metrics."""
+"""What keeps the agents running on Kafka. Start at `worker`.
+
+A stage is the consumer and the transactions around one agent: `InputStage` for the intake, and
+`JournalStage` for the learner.
+"""

@@ -1,4 +1,4 @@
-"""The intake's side of Kafka: reads the input topics, and commits what its agent makes of them."""
+"""Reads the input topics for the intake agent, and commits what it makes of the messages."""
 
 import time
 from collections.abc import Callable, Collection
@@ -8,17 +8,17 @@ from typing import Any, ClassVar
 
 from confluent_kafka import Message, TopicPartition
 
-from driftrecall.agents.config import WorkerConfig
-from driftrecall.agents.intake import Admitted, rejected
+from driftrecall.agents.runtime.config import WorkerConfig
 from driftrecall.agents.runtime.merging import Lane, Merged, release
 from driftrecall.agents.runtime.metrics import Metrics
+from driftrecall.agents.runtime.outbox import Outbox
 from driftrecall.agents.runtime.stage import Stage, log
 from driftrecall.agents.runtime.transactions import Outgoing
 from driftrecall.errors import BrokerError
 from driftrecall.models.messages import Source
 from driftrecall.topics.reading import Place
 from driftrecall.topics.storage.ledger import Bookmark, read_ledger
-from driftrecall.topics.wire.rejections import rejection
+from driftrecall.topics.wire.rejections import Rejection, rejection
 
 _BATCH_MESSAGES = 20_000
 _WAITING_MESSAGES, _WAITING_BYTES = 50_000, 2**25  # In a lane, before its fetching is paused.
@@ -34,7 +34,7 @@ class _Input(Lane):
     opened: bool = False  # Whether the ledger shows that this owner has taken from it.
 
 
-class Intake(Stage):
+class InputStage(Stage):
     name = "intake"
     # Range gives one worker the same partitions of each topic, so that it can merge them.
     consumer_config: ClassVar = {
@@ -46,7 +46,7 @@ class Intake(Stage):
         self,
         config: WorkerConfig,
         metrics: Metrics,
-        agent: Callable[[Merged], Admitted],
+        agent: Callable[[Merged], Outbox],
         preface: list[Outgoing],
     ) -> None:
         """`preface` goes into the journal ahead of this worker's first entry."""
@@ -65,19 +65,20 @@ class Intake(Stage):
             bookmarks = {}
             if None in committed.values():
                 bookmarks = read_ledger(reader.pairs((self.topics.ledger, 0))).bookmarks
-        gaps: dict[Place, Outgoing] = {}
+        gaps, notices = [], Outbox(self.topics)
         for place, offset in committed.items():
             first, end = bounds[place]
             if offset is None:
                 offset = self._without_offset(bookmarks.get(place), first)
             if not first <= offset <= end:
-                gaps[place] = self._gap(place, offset, first)
+                gaps.append(place)
+                notices.reject(self._gap(place, offset, first))
                 offset = first
             self._lanes[place] = _Input(
                 place, self._kinds[place[0]], offset, read=offset, at_end=offset == end
             )
         if gaps:
-            self._commit(list(gaps.values()), [self._lanes[place] for place in gaps])
+            self._commit(notices.messages, [self._lanes[place] for place in gaps])
             self.metrics.gaps.inc(len(gaps))
         return {place: self._lanes[place].position for place in committed}
 
@@ -101,9 +102,9 @@ class Intake(Stage):
             rivals = [lane for lane in self._lanes.values() if kinds != {lane.kind}]
             merged = release(waiting, [lane for lane in rivals if self._unread(lane, drained)])
             if merged.messages:
-                admitted = self._agent(merged)
-                self._commit(admitted.outgoing, [self._lanes[lane.place] for lane in merged.lanes])
-                self.metrics.count_intake(len(merged.messages), admitted.counts)
+                outbox = self._agent(merged)
+                self._commit(outbox.messages, [self._lanes[lane.place] for lane in merged.lanes])
+                self.metrics.count(outbox)
             self._throttle(waiting)
         if time.monotonic() > self._measured_at + 1:
             self._measured_at = time.monotonic()
@@ -168,11 +169,11 @@ class Intake(Stage):
             "kafka-consumer-groups --reset-offsets: too early repeats records, too late skips them"
         )
 
-    def _gap(self, place: Place, offset: int, first: int) -> Outgoing:
+    def _gap(self, place: Place, offset: int, first: int) -> Rejection:
         reason = (
             f"offsets {offset} to {first - 1} were deleted before they were read"
             if offset < first
             else f"the partition ends before offset {offset}, so it is read again from its start"
         )
         log.warning("In %s, partition %d, %s", *place, reason)
-        return rejected(self.topics, rejection(Source(*place, offset), reason, b""))
+        return rejection(Source(*place, offset), reason, b"")

@@ -1,12 +1,13 @@
 """A worker's Prometheus metrics. They count what was committed, and no label holds users' text."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import get_args
 
 from msgspec.structs import astuple
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from driftrecall.agents.runtime.outbox import Outbox
 from driftrecall.models.messages import EventKind
 from driftrecall.models.outputs import Counters
 from driftrecall.models.stream import Stream
@@ -66,22 +67,17 @@ class Metrics:
             lambda: sum(checkpoint.size for _, checkpoint in holdings())
         )
 
-    def count_intake(self, inputs: int, counts: Mapping[str, int]) -> None:
-        self._inputs.inc(inputs)
-        self._tombstones.inc(counts["tombstones"])
-        self._rejections.inc(counts["rejections"])
-
-    def count_learning(
-        self, counts: list[Counters], events: Mapping[str, int], rejections: int, times: list[int]
-    ) -> None:
-        total = Counters(*map(sum, zip(*map(astuple, counts), strict=True)))
+    def count(self, outbox: Outbox) -> None:
+        self._inputs.inc(outbox.inputs)
+        self._tombstones.inc(outbox.tombstones)
+        self._rejections.inc(outbox.rejections)
+        total = Counters(*map(sum, zip(*map(astuple, outbox.counts), strict=True)))
         for field, counter in self._totals.items():
             if added := getattr(total, field):
                 counter.inc(added)
-        for kind, count in events.items():
+        for kind, count in outbox.events.items():
             self._events.labels(kind).inc(count)
-        self._rejections.inc(rejections)
-        for milliseconds in times:
+        for milliseconds in outbox.times:
             self._latency.observe(max(time.time() - milliseconds / 1000, 0))
         if total.labelled:
             kept = _ACCURACY_MEMORY**total.labelled

@@ -2,7 +2,7 @@
 
 import random
 
-from driftrecall.agents.config import WorkerConfig
+from driftrecall.agents.runtime.config import WorkerConfig
 from driftrecall.errors import InputError
 from driftrecall.models.messages import Record
 from driftrecall.models.stream import Stream

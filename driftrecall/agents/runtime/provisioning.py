@@ -7,7 +7,7 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import ConfigResource, NewTopic  # type: ignore[attr-defined]
 
-from driftrecall.agents.config import WorkerConfig
+from driftrecall.agents.runtime.config import WorkerConfig
 from driftrecall.errors import BrokerError, InputError
 from driftrecall.topics.names import ROLES, TopicNames
 from driftrecall.topics.reading import REQUEST_SECONDS, Reader

@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
-from driftrecall.agents.config import WorkerConfig
+from driftrecall.agents.runtime.config import WorkerConfig
 from driftrecall.agents.runtime.metrics import Metrics
 from driftrecall.agents.runtime.transactions import Transactions, eviction
 from driftrecall.errors import BrokerError
@@ -59,7 +59,7 @@ def kafka_error(raised: Any) -> KafkaError:
 
 
 class Stage(ABC):
-    name: ClassVar[str]
+    name: ClassVar[str]  # Its agent's. The consumer group and the metrics go by it.
     consumer_config: ClassVar[dict[str, Any]]
 
     def __init__(self, config: WorkerConfig, metrics: Metrics, subscription: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import msgspec
@@ -14,14 +15,14 @@ from driftrecall.models.messages import (
     ClassLabel,
     Context,
     ContextFields,
-    Id,
+    Evidence,
     Label,
     Record,
     class_name,
 )
 from driftrecall.models.outputs import Counters, Refusal
 from driftrecall.models.steps import CONTEXT, LEARN, NONE, PREDICT
-from driftrecall.models.strategy import Settings, State
+from driftrecall.models.strategy import Event, Settings, State
 from driftrecall.models.stream.join import LabelJoin, Waiting
 
 STEP_WIDTH = 7  # The lines of `features.slots`, from ACTION to CONTEXT_ROW.
@@ -45,20 +46,33 @@ class NewClass(NamedTuple):
 
 
 class Plan(msgspec.Struct):
+    """Some messages as steps, and what has come of them besides the strategy's answers."""
+
     rows: list[bytes]  # Packed records and contexts.
     first_record: int
     context_row: int = 0
     steps: bytearray = bytearray()
-    ids: list[Id | None] = []  # Of the records to predict.
+    records: list[Record] = []  # To predict. A prediction takes its record's fields from here.
     new_classes: list[NewClass] = []
     held: list[Waiting] = []  # Predicted in this plan, and waiting for a label.
     resumed: list[tuple[int, Waiting]] = []  # (row, a record from an earlier plan)
     refusals: list[Refusal] = []
+    # The runner fills these.
+    events: list[tuple[int, Event]] = []  # Each with the number of the record at which it happened.
+    explanations: dict[int, list[Evidence]] = {}  # By row.
+    warnings: list[str] = []
 
     @property
     def lines(self) -> Ints:
         """The steps, one in each column."""
         return np.frombuffer(self.steps, np.int64).reshape(-1, STEP_WIDTH).T
+
+    @property
+    def changes_context(self) -> bool:
+        return self.context_row != 0
+
+    def keep_last_step(self) -> None:
+        del self.steps[: -_STEP.size]
 
 
 class Planner:
@@ -106,6 +120,13 @@ class Planner:
         """A prediction that is not counted and awaits no label. Its context does take effect."""
         self._predict(plan, record)
 
+    def suppose(self, record: Record) -> Plan:
+        """The plan of one question, whose context does not take effect here."""
+        plan = Plan([self._context], self.clock)
+        # A change of context only rebinds attributes, so a shallow copy takes all of it.
+        copy(self).add_question(plan, record)
+        return plan
+
     def state(self) -> State:
         return {
             "labels": self.labels,
@@ -126,7 +147,6 @@ class Planner:
                 self._record(plan, position, record)
             return
         row, number, count = len(plan.rows), self.clock, len(records)
-        ids = [each.id for each in records]
         pair = _step(PREDICT, row, NONE, number, self._epoch, number, plan.context_row)
         pair += _step(LEARN, row, NONE, number, self._epoch, number + 1, plan.context_row)
         steps = np.frombuffer(pair * count, np.int64).reshape(count, 2, -1) + _ADVANCE[:count]
@@ -134,8 +154,8 @@ class Planner:
         plan.steps += steps.data
         # Rows are scanned end to end, and none of these is needed alone.
         plan.rows += [pack_together(records), *[b""] * (count - 1)]
-        plan.ids += ids
-        self.join.remember_all([str(id) for id in ids if id is not None])
+        plan.records += records
+        self.join.remember_all([str(each.id) for each in records if each.id is not None])
         self.clock += count
 
     def _record(self, plan: Plan, position: int, record: Record) -> None:
@@ -161,7 +181,7 @@ class Planner:
         row, number = len(plan.rows), self.clock
         plan.rows.append(pack_record(record))
         plan.steps += _step(PREDICT, row, NONE, number, self._epoch, number, plan.context_row)
-        plan.ids.append(record.id)
+        plan.records.append(record)
         return row
 
     def _label(self, plan: Plan, position: int, message: Label) -> None:
@@ -202,5 +222,5 @@ class Planner:
                 return NONE
             self.classes[name] = len(self.labels)
             self.labels.append(label)
-            plan.new_classes.append(NewClass(len(plan.steps) // _STEP.size, len(plan.ids)))
+            plan.new_classes.append(NewClass(len(plan.steps) // _STEP.size, len(plan.records)))
         return self.classes[name]

@@ -6,16 +6,20 @@ from itertools import count, islice, repeat
 from driftrecall.models.features.columns import as_dicts
 from driftrecall.models.features.slots import ACTION, ROW
 from driftrecall.models.messages import ClassLabel, Prediction, class_name
-from driftrecall.models.steps import NONE, PREDICT
+from driftrecall.models.steps import NONE, PREDICT, Answers
 from driftrecall.models.stream.planner import Plan
-from driftrecall.models.stream.runner import Run
 
 
 def predictions(
-    plan: Plan, run: Run, stream: str, labels: Sequence[ClassLabel], origin: int, brief: bool
+    plan: Plan,
+    answers: Answers,
+    stream: str,
+    labels: Sequence[ClassLabel],
+    origin: int,
+    brief: bool,
 ) -> list[Prediction]:
     """One for each of the plan's records, which are numbered from the stream's `origin`."""
-    answers, lines = run.answers, plan.lines
+    lines = plan.lines
     rows = lines[ROW][lines[ACTION] == PREDICT]
     chosen, concepts = answers.label[rows].tolist(), answers.concept[rows].tolist()
     spelt = {NONE: None, **dict(enumerate(labels))}
@@ -28,7 +32,7 @@ def predictions(
     made = list(
         map(
             Prediction,
-            plan.ids,
+            [record.id for record in plan.records],
             repeat(stream),
             map(spelt.__getitem__, chosen),
             probabilities,
@@ -45,6 +49,6 @@ def predictions(
     for prediction in made if NONE in chosen else ():
         if prediction.label is None:
             prediction.probabilities = {}
-    for prediction, row in zip(made, rows.tolist(), strict=True) if run.explanations else ():
-        prediction.explanation = run.explanations.get(row)
+    for prediction, row in zip(made, rows.tolist(), strict=True) if plan.explanations else ():
+        prediction.explanation = plan.explanations.get(row)
     return made

@@ -1,6 +1,7 @@
 """Takes a strategy through a plan, pausing to add a class, to grow or to evict features."""
 
-from typing import Any, NamedTuple
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,13 +19,6 @@ _NO_EVIDENCE = np.zeros(0)
 _MAX_WARNINGS = 20
 
 
-class Run(NamedTuple):
-    answers: Answers
-    events: list[tuple[int, Event]]  # Each with the number of the record at which it happened.
-    explanations: dict[int, list[Evidence]]  # By row.
-    warnings: list[str]
-
-
 class Runner:
     def __init__(self, strategy: Strategy[Any], counters: Counters) -> None:
         self.strategy = strategy
@@ -33,8 +27,9 @@ class Runner:
         self._classes = 0
         self._identifier_fields: list[str] = []
 
-    def run(self, plan: Plan, explain: int) -> Dialogue[Run]:
-        run = Run(self._blank_answers(plan), [], {}, [])
+    def run(self, plan: Plan, explain: int) -> Dialogue[Answers]:
+        answers = self._blank_answers(plan)
+        explain = explain if self.strategy.explains else 0
         rows = scan(plan.rows)
         steps = plan.lines
         done = 0
@@ -45,15 +40,25 @@ class Runner:
             while done < stop:
                 taken = self.vocabulary.steps(rows, steps[:, done:stop].copy())
                 if len(taken.action):
-                    yield from self._take(taken, run, explain)
+                    yield from self._take(plan, taken, answers, explain)
                     done += len(taken.action)
                 if done < stop:
-                    self._make_room(rows, steps[:, done:stop], run.warnings)
+                    self._make_room(rows, steps[:, done:stop], plan.warnings)
         for record in plan.held:
-            record.predicted = int(run.answers.label[record.row])
-            record.notes = run.answers.notes[record.row, :, : record.classes].tobytes()
+            record.predicted = int(answers.label[record.row])
+            record.notes = answers.notes[record.row, :, : record.classes].tobytes()
             record.row = NONE
-        return run
+        return answers
+
+    def ask_repository(self, request: object) -> object:
+        assert self.strategy.repository is not None
+        return self.strategy.repository.answer(request)
+
+    def fork(self) -> Self:
+        """A runner with a copy of the strategy. It shares the vocabulary, so give it no label."""
+        twin = copy(self)
+        twin.strategy = self.strategy.copy()
+        return twin
 
     def state(self) -> State:
         return {
@@ -86,21 +91,20 @@ class Runner:
             answers.notes[row, :, : record.classes] = kept
         return answers
 
-    def _take(self, steps: Steps, run: Run, explain: int) -> Dialogue[None]:
-        answers = (
-            run.answers._replace(evidence=np.zeros(len(steps.slot))) if explain else run.answers
-        )
+    def _take(self, plan: Plan, steps: Steps, answers: Answers, explain: int) -> Dialogue[None]:
+        if explain:
+            answers = answers._replace(evidence=np.zeros(len(steps.slot)))
         events: list[Event] = []
         yield from self.strategy.run(steps, answers, events)
         for event in events:
             # A change of context comes before the next record, and a label after the newest.
             before_next = steps.action[event.step] == CONTEXT
-            run.events.append((int(steps.clock[event.step]) - (not before_next), event))
+            plan.events.append((int(steps.clock[event.step]) - (not before_next), event))
         labelled, correct = _tally(steps.action, steps.row, steps.label, answers.label)
         self.counters.labelled += labelled
         self.counters.correct += correct
         if explain:
-            self._explain(steps, answers, explain, run.explanations)
+            self._explain(steps, answers, explain, plan.explanations)
 
     def _explain(
         self, steps: Steps, answers: Answers, top: int, explanations: dict[int, list[Evidence]]

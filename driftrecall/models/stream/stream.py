@@ -21,8 +21,9 @@ from driftrecall.models.messages import (
 from driftrecall.models.outputs import Concept, Counters, Outputs, Refusal, Summary, TopFeature
 from driftrecall.models.persistence import snapshot
 from driftrecall.models.registry import DEFAULT_STRATEGY, create_strategy
-from driftrecall.models.steps import NONE
-from driftrecall.models.strategy import Dialogue, Result
+from driftrecall.models.steps import NONE, Answers
+from driftrecall.models.strategy import Dialogue
+from driftrecall.models.stream.driving import drive
 from driftrecall.models.stream.planner import MESSAGES_PER_PLAN, Plan, Planner
 from driftrecall.models.stream.predictions import predictions
 from driftrecall.models.stream.runner import Runner
@@ -74,7 +75,7 @@ class Stream:
         return self._planner.join.awaited
 
     def run(self, messages: Sequence[Message], explain: int = 0) -> Dialogue[Outputs]:
-        """Yields requests for `answer`. Predictions name at most `explain` features each."""
+        """Yields requests for `ask_repository`. A prediction names at most `explain` features."""
         outputs = Outputs([], [], [], [])
         for first, stop in _runs(messages):
             if isinstance(command := messages[first], ConceptCommand):
@@ -82,29 +83,40 @@ class Stream:
                 continue
             inputs = cast(Sequence[Record | Label | Context], messages[first:stop])
             plan = self._planner.plan(inputs, first)
-            self.counters.records += len(plan.ids)
+            self.counters.records += len(plan.records)
             yield from self._carry_out(plan, explain, outputs)
         return outputs
 
-    def answer(self, request: object) -> object:
-        """The repository's reply to a request from `run`."""
-        assert self._strategy.repository is not None
-        return self._strategy.repository.answer(request)
+    def ask_repository(self, request: object) -> object:
+        """The reply to a request from `run`."""
+        return self._runner.ask_repository(request)
 
     def process(self, messages: Sequence[Message], explain: int = 0) -> Outputs:
         """`run`, with the repository called directly."""
-        return self._drive(self.run(messages, explain))
+        return drive(self.run(messages, explain), self.ask_repository)
 
-    def ask(self, record: Record, explain: int = 0) -> Prediction:
-        """Predict without counting the record or awaiting its label. Its context takes effect."""
-        return self.process_then_ask((), record, explain).predictions[0]
+    def peek(self, record: Record, explain: int = 0) -> Prediction:
+        """What the record would get if it came next, context and all. This changes nothing.
 
-    def process_then_ask(self, few: Sequence[Record], record: Record, explain: int = 0) -> Outputs:
-        """`process` and `ask` for the cost of one call. The last prediction is the answer."""
+        It does use the strategy's scratch space, so it must not overlap with another call.
+        """
+        plan, runner = self._planner.suppose(record), self._runner
+        if plan.changes_context and self._strategy.may_recall_by_context():
+            runner = runner.fork()
+        else:
+            plan.keep_last_step()  # The prediction, which is pure. A change of context is not.
+        answers = drive(runner.run(plan, explain), runner.ask_repository)
+        return self._predictions(plan, answers)[0]
+
+    def process_then_ask(self, few: Sequence[Record], record: Record) -> Outputs:
+        """`process`, and then a last prediction for a record that is not counted or learnt.
+
+        Unlike with `peek`, that record's context holds from here on.
+        """
         outputs, plan = Outputs([], [], [], []), self._planner.plan(few, 0)
         self.counters.records += len(few)
         self._planner.add_question(plan, record)
-        self._drive(self._carry_out(plan, explain, outputs))
+        drive(self._carry_out(plan, 0, outputs), self.ask_repository)
         return outputs
 
     def summary(self) -> Summary:
@@ -174,19 +186,14 @@ class Stream:
             ) from error
         return stream
 
-    def _drive(self, dialogue: Dialogue[Result]) -> Result:
-        try:
-            request = next(dialogue)
-            while True:
-                request = dialogue.send(self.answer(request))
-        except StopIteration as end:
-            return cast(Result, end.value)
+    def _predictions(self, plan: Plan, answers: Answers) -> list[Prediction]:
+        return predictions(plan, answers, self.name, self.labels, self._origin, self._brief)
 
     def _carry_out(self, plan: Plan, explain: int, outputs: Outputs) -> Dialogue[None]:
-        run = yield from self._runner.run(plan, explain if self.explains else 0)
+        answers = yield from self._runner.run(plan, explain)
+        outputs.predictions.extend(self._predictions(plan, answers))
         stream, origin = self.name, self._origin
-        outputs.predictions.extend(predictions(plan, run, stream, self.labels, origin, self._brief))
-        for number, (_, kind, concept, previous, cause) in run.events:
+        for number, (_, kind, concept, previous, cause) in plan.events:
             self.counters.drifts += kind == "drift"
             if kind in ("merged", "forgotten"):
                 self._retire_name(int(previous if kind == "merged" else concept), int(concept))
@@ -194,7 +201,7 @@ class Stream:
                 DriftEvent(stream, kind, number - origin, _id(concept), _id(previous), cause)
             )
         outputs.refusals.extend(plan.refusals)
-        outputs.warnings.extend(run.warnings)
+        outputs.warnings.extend(plan.warnings)
 
     def _retire_name(self, gone: int, heir: int) -> None:
         name = self._concept_names.pop(gone, None)

@@ -1,7 +1,7 @@
 """The streams of one journal partition: entries in, outputs out, with no I/O."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 from msgspec.structs import astuple
 
@@ -10,6 +10,7 @@ from driftrecall.models.messages import ConceptCommand, Message, Record, Source
 from driftrecall.models.outputs import Counters, Outputs
 from driftrecall.models.strategy import Dialogue
 from driftrecall.models.stream import Stream
+from driftrecall.models.stream.driving import drive, together
 from driftrecall.topics.storage.checkpoints import MODEL
 from driftrecall.topics.storage.journal import Entry, Journalled, ModelPart, Setup, encode_entry
 from driftrecall.topics.wire.commands import DeleteStream
@@ -31,10 +32,6 @@ class Results(NamedTuple):
     outputs: list[tuple[str, Outputs]]  # By stream. A deleted stream's name may come again.
     rejections: list[Rejection]
     counts: list[Counters]  # What each stream added to its counters.
-
-
-def answer_all(questions: Questions) -> list[object]:
-    return [stream.answer(request) for stream, request in questions]
 
 
 class Shard:
@@ -63,23 +60,18 @@ class Shard:
         return {name: self._snapshot(name) for name in changed}
 
     def run(self, entries: Iterable[Entry], explain: int = 0) -> Dialogue[Results]:
-        """Yields `Questions`, and is sent their `answer_all`."""
+        """Yields `Questions`, and is sent a reply to each."""
         results = Results([], [], [])
         turns = self._turns(entries, results.rejections)
-        outputs = yield from _together(turns, explain)
+        dialogues = [(turn.stream, turn.stream.run(turn.messages, explain)) for turn in turns]
+        outputs = yield from together(dialogues)
         for turn, own in zip(turns, outputs, strict=True):
             _account(turn, own, results)
         return results
 
     def process(self, entries: Iterable[Entry], explain: int = 0) -> Results:
         """`run`, with the repositories called directly."""
-        dialogue = self.run(entries, explain)
-        try:
-            questions = next(dialogue)
-            while True:
-                questions = dialogue.send(answer_all(questions))
-        except StopIteration as end:
-            return cast(Results, end.value)
+        return drive(self.run(entries, explain), _answer_all)
 
     def _snapshot(self, name: str) -> bytes | None:
         if name == MODEL:
@@ -154,22 +146,8 @@ class Shard:
             self._changed.add(MODEL)
 
 
-def _together(turns: list[Turn], explain: int) -> Dialogue[list[Outputs]]:
-    """Runs each stream until it needs its repository, so that one round trip serves them all."""
-    outputs: dict[int, Outputs] = {}
-    waiting = {at: turn.stream.run(turn.messages, explain) for at, turn in enumerate(turns)}
-    replies: list[Any] = [None] * len(waiting)
-    while waiting:
-        questions: Questions = []
-        for (at, dialogue), reply in zip(list(waiting.items()), replies, strict=True):
-            try:
-                questions.append((turns[at].stream, dialogue.send(reply)))
-            except StopIteration as end:
-                outputs[at] = end.value
-                del waiting[at]
-        if questions:
-            replies = yield questions
-    return [outputs[at] for at in range(len(turns))]
+def _answer_all(questions: Questions) -> list[object]:
+    return [stream.ask_repository(request) for stream, request in questions]
 
 
 def _account(turn: Turn, outputs: Outputs, results: Results) -> None:

@@ -45,7 +45,7 @@ def test_it_gives_the_probabilities_of_wekas_j48(name):
     training, questions = problem(name)
     classes, expected = J48[name]
     stream = tree(training)
-    found = [[stream.ask(each).probabilities[label] for label in classes] for each in questions]
+    found = [[stream.peek(each).probabilities[label] for label in classes] for each in questions]
     assert np.array(found) == pytest.approx(np.array(expected), abs=1e-4)
 
 
@@ -63,7 +63,7 @@ def test_it_gives_the_probabilities_of_wekas_j48(name):
     ],
 )
 def test_it_builds_quinlans_tree_and_shares_out_a_missing_value(features, play):
-    found = weather_tree().ask(Record(features=features)).probabilities["yes"]
+    found = weather_tree().peek(Record(features=features)).probabilities["yes"]
     assert found == pytest.approx(play)
 
 
@@ -83,7 +83,7 @@ def test_one_number_is_cut_where_scikit_learn_cuts_it():
     labels = [rng.random() < (0.95 if value > 0.4 else 0.05) for value in values]
     stream = tree([Record(features={"x": x}, label=y) for x, y in zip(values, labels, strict=True)])
     stump = DecisionTreeClassifier(criterion="entropy", max_depth=1).fit(np.c_[values], labels)
-    found = [stream.ask(Record(features={"x": x})).probabilities["true"] for x in values]
+    found = [stream.peek(Record(features={"x": x})).probabilities["true"] for x in values]
     assert found == pytest.approx(stump.predict_proba(np.c_[values])[:, 1].tolist())
 
 
@@ -93,12 +93,12 @@ def test_one_number_is_cut_where_scikit_learn_cuts_it():
 def test_any_two_numbers_are_told_apart(low, high):
     records = [Record(features={"x": (low, high)[n % 2]}, label=n % 2) for n in range(20)]
     stream = tree(records)
-    assert [stream.ask(record).label for record in records[:2]] == [0, 1]
+    assert [stream.peek(record).label for record in records[:2]] == [0, 1]
 
 
 def test_a_chunk_with_no_features_gives_its_class_shares():
     stream = tree([Record(features={}, label=n % 5 == 0) for n in range(10)])
-    assert stream.ask(Record(text="new")).probabilities == pytest.approx(
+    assert stream.peek(Record(text="new")).probabilities == pytest.approx(
         {"true": 0.2, "false": 0.8}
     )
 
@@ -106,10 +106,10 @@ def test_a_chunk_with_no_features_gives_its_class_shares():
 def test_an_evicted_number_counts_as_missing_though_its_slot_is_given_out_again():
     training = [Record(features={"x": n}, label="low" if n < 150 else "high") for n in range(200)]
     stream = tree(training, max_features=16)
-    assert stream.ask(Record(features={"x": 199})).label == "high"
+    assert stream.peek(Record(features={"x": 199})).label == "high"
     crowds = [{f"y{n}": 500 for n in range(14)} | {f"z{each}": 500} for each in range(199)]
     stream.process([Record(features=crowd, label="low") for crowd in crowds])
-    answer = stream.ask(Record(features=crowds[-1] | {"x": 199}))
+    answer = stream.peek(Record(features=crowds[-1] | {"x": 199}))
     assert answer.probabilities == pytest.approx({"low": 0.75, "high": 0.25})
 
 

@@ -51,15 +51,15 @@ def test_it_follows_algorithm_1_through_a_concept_that_returns():
 
 def test_votes_are_equal_and_a_tie_goes_to_the_first_class():
     question = Record(features={"side": "l"})
-    assert after("01")[0].ask(question).label == 0
-    probabilities = after("011")[0].ask(question).probabilities
+    assert after("01")[0].peek(question).label == 0
+    probabilities = after("011")[0].peek(question).probabilities
     assert probabilities == pytest.approx({"0": 1 / 3, "1": 2 / 3, "2": 0})
 
 
 def test_awe_answers_with_its_best_when_nothing_beats_chance():
     stream, _ = after("0", "awe")
     stream.process([Record(features={"side": "l"}, label=2)] * 12)
-    assert stream.ask(Record(features={"side": "l"})).probabilities == {"0": 0, "1": 0, "2": 1}
+    assert stream.peek(Record(features={"side": "l"})).probabilities == {"0": 0, "1": 0, "2": 1}
 
 
 def test_a_pinned_concept_outlasts_better_remembered_ones_until_it_is_unpinned():
@@ -78,7 +78,7 @@ def test_a_forgotten_concept_loses_its_vote_and_its_bytes(strategy):
     before = stream.summary().repository_bytes
     stream.process([ConceptCommand(action="forget", concept=1)])
     assert 0 < stream.summary().repository_bytes == before / 2
-    assert stream.ask(Record(features={"side": "l"})).probabilities == {"0": 1, "1": 0, "2": 0}
+    assert stream.peek(Record(features={"side": "l"})).probabilities == {"0": 1, "1": 0, "2": 0}
     stream = Stream.load(stream.dump())
     stream.process([ConceptCommand(action="forget", concept=0), *chunks("22")])
     assert [concept.id for concept in stream.concepts()] == [2, 3]

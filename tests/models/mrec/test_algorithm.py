@@ -122,7 +122,7 @@ def test_periodic_selection_narrows_what_the_current_model_reads():
     def explained(**settings):
         stream, _ = run(records(0), **settings)
         question = Record(text=" ".join(["topic0", *(f"w{n}" for n in range(24))]))
-        return [each.feature for each in stream.ask(question, explain=30).explanation]
+        return [each.feature for each in stream.peek(question, explain=30).explanation]
 
     assert explained(selection_period=300) == ["text:topic0"]
     assert len(explained(selection_period=PERIOD + 1)) > 5

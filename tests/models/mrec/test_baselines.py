@@ -14,7 +14,7 @@ def trained(strategy, records, **settings):
 
 
 def answer(stream):
-    return stream.ask(Record(text=RECORDS[0].text, features=RECORDS[0].features)).probabilities
+    return stream.peek(Record(text=RECORDS[0].text, features=RECORDS[0].features)).probabilities
 
 
 @pytest.mark.parametrize("stop", [99, 100, 101, 450, 700])
@@ -41,7 +41,7 @@ def test_dwm_on_a_worked_example():
     # The first expert says "a" until it has seen more of "b", and the second always says "b".
     assert weights == [[1, 0, 0], [1, 1, 0], [0.5, 1, 0], [0.5, 1, 0]]
     stream.process([Record(features={}, label=label) for label in "ba"])
-    assert stream.ask(Record(features={})).probabilities == {"a": 0.4, "b": 0.6}
+    assert stream.peek(Record(features={})).probabilities == {"a": 0.4, "b": 0.6}
 
 
 @pytest.mark.parametrize("strategy", ["window", "ddm", "dwm", "ozaboost"])

@@ -67,4 +67,4 @@ def test_runs_of_one_class_are_not_concepts_and_every_class_is_kept():
     )
     assert stream.counters.drifts == 0
     for index, label in enumerate("abc"):
-        assert stream.ask(Record(features={"x": 10.0 * index, "shape": label})).label == label
+        assert stream.peek(Record(features={"x": 10.0 * index, "shape": label})).label == label

@@ -68,7 +68,7 @@ def test_context_recalls_from_the_repository_and_says_so():
     (event,) = stream.process([Context(context={"mode": "mode1"})]).events
     assert (event.kind, event.concept, event.previous) == ("recalled", 1, 5)
     assert (event.cause, event.record) == ("context", len(records))
-    assert stream.ask(Record(text="topic3")).label == 4
+    assert stream.peek(Record(text="topic3")).label == 4
 
 
 def test_labels_overrule_a_context_that_misleads():
@@ -196,5 +196,5 @@ def test_explanations_name_the_features_that_decide(blend):
         features = {"noise": rng.random(), "size": size, "colour": rng.choice("rgb")}
         stream.process([Record(features=features, text="big" * (size > 0.5), label=size > 0.5)])
     question = Record(features={"noise": 0.4, "size": 0.9, "colour": "r"}, text="big unheard")
-    explanation = stream.ask(question, explain=2).explanation
+    explanation = stream.peek(question, explain=2).explanation
     assert {evidence.feature for evidence in explanation} == {"size", "text:big"}

@@ -134,6 +134,10 @@ class ChunkEnsemble(Strategy[OwnSettings]):
     def trained_records(self, labelled: int) -> int:
         return max(labelled - self._buffer.size, 0)
 
+    def may_recall_by_context(self) -> bool:
+        """The paper has no context."""
+        return False
+
     def repository_bytes(self) -> int:
         return sum(knowledge.component.nbytes for knowledge in self.repository.stored.values())
 

@@ -155,6 +155,10 @@ class MrecDfs(BankStrategy[MrecSettings]):
         # After a warm start, the count includes another stream's records.
         return min(int(self.status["trained"][0]), labelled)
 
+    def may_recall_by_context(self) -> bool:
+        """Only a label, with the context of its record, makes it turn to MR."""
+        return False
+
     def repository_bytes(self) -> int:
         return self.repository.nbytes()
 

@@ -11,11 +11,11 @@ from typing import Any
 
 from confluent_kafka import KafkaException
 
-from driftrecall.agents.app import Agents
-from driftrecall.agents.config import WorkerConfig
-from driftrecall.agents.intake import Admission
-from driftrecall.agents.runtime.input_stage import Intake
-from driftrecall.agents.runtime.journal_stage import Learner
+from driftrecall.agents.app import App
+from driftrecall.agents.runtime.calls import from_thread
+from driftrecall.agents.runtime.config import WorkerConfig
+from driftrecall.agents.runtime.input_stage import InputStage
+from driftrecall.agents.runtime.journal_stage import JournalStage
 from driftrecall.agents.runtime.metrics import Metrics
 from driftrecall.agents.runtime.preparation import prepare, rehearse
 from driftrecall.agents.runtime.provisioning import provision
@@ -35,7 +35,7 @@ class Worker:
     def __init__(self, config: WorkerConfig) -> None:
         self._config = config
         self._metrics = Metrics()
-        self._stages: tuple[Intake, Learner] | None = None
+        self._stages: tuple[InputStage, JournalStage] | None = None
         self._reachable = True
         self._stopping = threading.Event()
 
@@ -72,12 +72,12 @@ class Worker:
         config, asked = self._config, asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, asked.set)
-        agents = Agents(config, Admission(config, setup, partitions))
+        app = App(config, setup, partitions)
         self._stages = stages = (
-            Intake(config, self._metrics, agents.admit, preface),
-            Learner(config, self._metrics, agents.learn, setup, partitions),
+            InputStage(config, self._metrics, from_thread(app.intake), preface),
+            JournalStage(config, self._metrics, from_thread(app.learner), setup, partitions),
         )
-        async with agents.running():
+        async with app:
             parts = [asyncio.wrap_future(on_thread(stage.run)) for stage in stages]
             watch = asyncio.wrap_future(on_thread(self._watch))
             request: asyncio.Future[Any] = asyncio.ensure_future(asked.wait())
