@@ -51,7 +51,10 @@ def on_opening(name, messages):
             "counters": stream.counters,
             "labels_awaited": stream.labels_awaited,
             "concepts": stream.concepts(top=3),
-            "first_answers": [_answer(stream.ask(record)) for record in records[:8]],
+            "first_answers": [
+                _answer(stream.process_then_ask((), record).predictions[0])
+                for record in records[:8]
+            ],
         }
     )
     # A label for every id shows which records wait, what was said of them, and which had a label.
