@@ -19,7 +19,7 @@ def state(name):
     fields = {"other": 2, name: 1}
     return {
         "table": np.array([(1, 2)], [(name, "i8"), ("other", "i8")]),
-        "structs": [msgspec.defstruct("Waiting", list(fields))(**fields)],
+        "structs": [msgspec.defstruct("Waiting", [name, "other"], array_like=True)(**fields)],
         "row": fields,
         "group": fields,
     }
@@ -38,3 +38,12 @@ def test_a_declared_rename_stores_the_same_and_reads_the_new_name():
 def test_a_rename_that_is_not_declared_fails(part):
     with pytest.raises(MismatchError, match=f"`{part}` .*'new'"):
         declared("old").write(state("old") | {part: state("new")[part]})
+
+
+@pytest.mark.parametrize(
+    ("fields", "array_like"), [(["other", "old"], True), (["old", "other"], False)]
+)
+def test_structs_that_would_be_stored_otherwise_fail(fields, array_like):
+    struct = msgspec.defstruct("Waiting", fields, array_like=array_like)(old=1, other=2)
+    with pytest.raises(MismatchError, match="declared order"):
+        declared("old").write(state("old") | {"structs": [struct]})

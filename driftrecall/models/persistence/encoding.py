@@ -5,7 +5,7 @@ An array is extension type 1, which holds `[dtype, shape, bytes]` with the dtype
 """
 
 import zlib
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import msgspec
@@ -25,7 +25,7 @@ def encode(stored: Stored) -> bytes:
 
 def decode(body: bytes) -> Stored:
     try:
-        return msgspec.msgpack.decode(zlib.decompress(body), type=Stored, ext_hook=_to_array)
+        return _DECODER.decode(zlib.decompress(body))
     except (zlib.error, msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:
         raise SnapshotError(f"the snapshot is damaged: {error}") from error
 
@@ -45,5 +45,14 @@ def _description(dtype: np.dtype[Any]) -> Any:
 def _to_array(code: int, payload: memoryview) -> Any:
     if code != _ARRAY:
         raise ValueError(f"unknown extension type {code}")
-    dtype, shape, content = msgspec.msgpack.decode(payload)
-    return np.frombuffer(content, descr_to_dtype(dtype)).reshape(shape).copy()
+    description, shape, content = _ARRAY_DECODER.decode(payload)
+    return np.frombuffer(content, _dtype(bytes(description))).reshape(shape).copy()
+
+
+@lru_cache
+def _dtype(description: bytes) -> np.dtype[Any]:
+    return descr_to_dtype(msgspec.msgpack.decode(description))
+
+
+_DECODER = msgspec.msgpack.Decoder(Stored, ext_hook=_to_array)
+_ARRAY_DECODER = msgspec.msgpack.Decoder(tuple[msgspec.Raw, list[int], memoryview])

@@ -5,7 +5,7 @@
     Array("f4", axes=2)          a numpy array
     Table({"name": "i8", ...})   a structured array
     Row({"name": shape, ...})    named fields in the code, stored as a list in this order
-    Structs({"name": int, ...})  a long list of msgspec structs, each stored as such a list
+    Structs({"name": int, ...})  a long list of array-like msgspec structs with these fields
     ListOf(shape)                any number of them
     ByNumber(shape)              a dict of them, whose keys are integers
     Either(shape, shape)         the first that fits
@@ -15,7 +15,6 @@ A field has its stored name in the code too, unless its key is a `Renamed`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -55,13 +54,15 @@ class Shape(ABC):
 class Plain(Shape):
     def __init__(self, kind: Any) -> None:
         self._kind = kind
+        # msgspec would work out any type but a struct's anew at each check.
+        self._holder = msgspec.defstruct("Holder", [("value", kind)])
 
     def write(self, value: Any) -> Any:
         return value
 
     def read(self, stored: Any) -> Any:
         if type(stored) is not self._kind:
-            _converted(stored, self._kind)
+            _converted({"value": stored}, self._holder)
         return stored
 
 
@@ -132,19 +133,24 @@ class Row(Shape):
 
 
 class Structs(Shape):
-    """Only plain values, which msgspec checks in bulk. They are read as structs of its making."""
+    """There may be 100,000, so they are written as they are, and msgspec checks them in bulk.
+
+    Their fields are plain values. They are read as structs with the same fields.
+    """
 
     def __init__(self, fields: Declared) -> None:
         self._names = _names(fields)[1]
-        self._row = attrgetter(*self._names)
         typed = list(zip(self._names, fields.values(), strict=True))
         row = msgspec.defstruct("Row", typed, array_like=True, forbid_unknown_fields=True, gc=False)
         self._kind = list[row]  # type: ignore[valid-type]
 
     def write(self, value: Any) -> Any:
         if value:
-            _check_names(value[0].__struct_fields__, self._names)
-        return list(map(self._row, value))
+            fields = list(value[0].__struct_fields__)
+            _check_names(fields, self._names)
+            if fields != self._names or not value[0].__struct_config__.array_like:
+                raise MismatchError("is not of array-like structs with the declared order")
+        return value
 
     def read(self, stored: Any) -> Any:
         return _converted(stored, self._kind)

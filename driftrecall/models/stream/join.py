@@ -15,7 +15,7 @@ MAX_WAITING_BYTES = 64 * 2**20
 REMEMBERED_IDS = 10_000
 
 
-class Waiting(msgspec.Struct, gc=False):
+class Waiting(msgspec.Struct, array_like=True, gc=False):
     """A predicted record, with all that is needed to learn from it when its label comes."""
 
     id: str
@@ -95,8 +95,8 @@ class LabelJoin:
         }
 
     def restore(self, state: State) -> None:
-        for record in msgspec.convert(state["records"], list[Waiting], from_attributes=True):
-            self.hold(record)
+        for record in state["records"]:
+            self.hold(Waiting(*msgspec.structs.astuple(record)))
         self._early_labels.update((id, (label, at)) for id, label, at in state["early_labels"])
         self._labelled, self._labelled_before = map(dict.fromkeys, state["labelled"])
 
