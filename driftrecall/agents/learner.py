@@ -21,6 +21,7 @@ from driftrecall.models.strategy import Dialogue
 from driftrecall.models.stream.driving import drive_async
 from driftrecall.topics.names import TopicNames
 from driftrecall.topics.storage.journal import Batch
+from driftrecall.topics.storage.refusal import stored_in
 from driftrecall.topics.storage.shard import Questions
 
 log = logging.getLogger("driftrecall.worker")
@@ -44,10 +45,11 @@ def learn(partitions: list[JournalPartition], topics: TopicNames, explain: int) 
     """Yields whenever streams need their repositories."""
     outbox = Outbox(topics)
     for partition in partitions:
-        answered, new = partition.take_entries()
-        # A checkpoint lags the outputs. What lies between is learnt again, and not sent again.
-        yield from partition.shard.run(answered)
-        results = yield from partition.shard.run(new, explain)
+        with stored_in(*partition.place):
+            answered, new = partition.take_entries()
+            # A checkpoint lags the outputs. What lies between is learnt again, and not sent again.
+            yield from partition.shard.run(answered)
+            results = yield from partition.shard.run(new, explain)
         for stream, outputs in results.outputs:
             outbox.publish(stream, outputs)
             for warning in outputs.warnings:

@@ -14,7 +14,8 @@ from driftrecall.topics.names import TopicNames
 from driftrecall.topics.reading import REQUEST_SECONDS, Reader
 from driftrecall.topics.storage.checkpoints import Checkpoint
 from driftrecall.topics.storage.journal import decode_entry, partition_of
-from driftrecall.topics.storage.ledger import read_ledger
+from driftrecall.topics.storage.ledger import fetch_ledger
+from driftrecall.topics.storage.refusal import stored_in
 from driftrecall.topics.storage.shard import Shard
 from driftrecall.topics.wire.commands import Command, decode_command
 
@@ -73,7 +74,7 @@ def _deployment(connection: Connection, topics: TopicNames) -> Iterator[int]:
         admin, deployment = connection.admin(), None
         if topics.ledger in admin.list_topics(timeout=REQUEST_SECONDS).topics:
             with closing(Reader(connection, f"{topics.prefix}.reader", committed=False)) as reader:
-                deployment = read_ledger(reader.pairs((topics.ledger, 0))).deployment
+                deployment = fetch_ledger(reader, topics.ledger).deployment
         if deployment is None:
             raise InputError(f"no worker has run with the prefix {topics.prefix!r} on this broker")
         yield deployment.partitions
@@ -86,11 +87,13 @@ def _rebuilt(
 ) -> dict[str, Stream]:
     journal = (topics.journal, partition)
     with closing(Reader(connection, f"{topics.prefix}.reader")) as reader:
-        checkpoint, snapshots = Checkpoint.read(reader.pairs((topics.state, partition)))
+        with stored_in(topics.state, partition):
+            checkpoint, snapshots = Checkpoint.read(reader.pairs((topics.state, partition)))
+            shard = Shard(snapshots, only=names)
         _, end = reader.bounds([journal])[journal]
-        shard = Shard(snapshots, only=names)
-        for message in reader.read(journal, checkpoint.offset, end):
-            shard.process([decode_entry(message.value())])
+        with stored_in(*journal):
+            for message in reader.read(journal, checkpoint.offset, end):
+                shard.process([decode_entry(message.value())])
     for name in names - shard.streams.keys():
         raise InputError(f"the deployment {topics.prefix!r} has no stream {name!r}")
     return shard.streams

@@ -16,8 +16,8 @@ def test_a_worker_serves_on_with_nothing_lost_or_repeated(deployment, prefix):
         for partition in released.partitions
         for offset, _, _ in released.messages("journal", partition)
     ]
-    worker = deployment.start()
     _, expected, expected_streams = released.run_without_broker()
+    worker = deployment.start()
     deployment.read("predictions", len(released.sent_afterwards["predictions"]))
     worker.stop()
 

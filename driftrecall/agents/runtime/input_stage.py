@@ -17,7 +17,7 @@ from driftrecall.agents.runtime.transactions import Outgoing
 from driftrecall.errors import BrokerError
 from driftrecall.models.messages import Source
 from driftrecall.topics.reading import Place
-from driftrecall.topics.storage.ledger import Bookmark, read_ledger
+from driftrecall.topics.storage.ledger import Bookmark, fetch_ledger
 from driftrecall.topics.wire.rejections import Rejection, rejection
 
 _BATCH_MESSAGES = 20_000
@@ -64,7 +64,7 @@ class InputStage(Stage):
             bounds = reader.bounds(committed)
             bookmarks = {}
             if None in committed.values():
-                bookmarks = read_ledger(reader.pairs((self.topics.ledger, 0))).bookmarks
+                bookmarks = fetch_ledger(reader, self.topics.ledger).bookmarks
         gaps, notices = [], Outbox(self.topics)
         for place, offset in committed.items():
             first, end = bounds[place]

@@ -11,7 +11,7 @@ from driftrecall.agents.runtime.config import WorkerConfig
 from driftrecall.errors import BrokerError, InputError
 from driftrecall.topics.names import ROLES, TopicNames
 from driftrecall.topics.reading import REQUEST_SECONDS, Reader
-from driftrecall.topics.storage.ledger import Deployment, read_ledger
+from driftrecall.topics.storage.ledger import Deployment, fetch_ledger
 
 DEFAULT_PARTITIONS = 4
 
@@ -118,7 +118,7 @@ def _claim(config: WorkerConfig, wanted: Deployment) -> Deployment:
     """What the deployment's first worker asked for, which this one may be."""
     topics = config.topics
     with closing(Reader(config.connection, f"{topics.prefix}.reader", committed=False)) as reader:
-        if found := read_ledger(reader.pairs((topics.ledger, 0))).deployment:
+        if found := fetch_ledger(reader, topics.ledger).deployment:
             return found
         producer = config.connection.producer({"message.timeout.ms": REQUEST_SECONDS * 1000})
         errors: list[KafkaError | None] = []
@@ -127,4 +127,4 @@ def _claim(config: WorkerConfig, wanted: Deployment) -> Deployment:
         producer.flush()
         if errors[0]:
             raise KafkaException(errors[0])
-        return read_ledger(reader.pairs((topics.ledger, 0))).deployment or wanted
+        return fetch_ledger(reader, topics.ledger).deployment or wanted

@@ -5,6 +5,7 @@ from driftrecall.errors import BrokerError, SnapshotError
 from driftrecall.topics.names import TopicNames
 from driftrecall.topics.reading import Place, Reader
 from driftrecall.topics.storage.checkpoints import Checkpoint
+from driftrecall.topics.storage.refusal import stored_in
 from driftrecall.topics.storage.shard import Shard
 
 
@@ -13,14 +14,9 @@ def recover(
 ) -> JournalPartition:
     """`committed` is the group's offset. The journal is still to be replayed up to it."""
     journal, number = place
-    try:
+    with stored_in(topics.state, number):
         checkpoint, snapshots = Checkpoint.read(reader.pairs((topics.state, number)))
         shard = Shard(snapshots)
-    except SnapshotError as error:
-        raise SnapshotError(
-            f"in {topics.state}, partition {number}, {error}. Nothing was changed: use "
-            "the release that wrote it, repair the topic, or begin anew with another --prefix"
-        ) from error
     start, (first, end) = checkpoint.offset, reader.bounds([place])[place]
     if not first <= start <= end or (committed or 0) > end:
         raise SnapshotError(

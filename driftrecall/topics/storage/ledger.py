@@ -14,8 +14,9 @@ import msgspec
 
 from driftrecall.errors import SnapshotError
 from driftrecall.models.registry import STRATEGIES
-from driftrecall.topics.reading import Place
+from driftrecall.topics.reading import Place, Reader
 from driftrecall.topics.storage.checkpoints import KeyValue
+from driftrecall.topics.storage.refusal import stored_in
 
 
 class Deployment(msgspec.Struct, tag="deployment", kw_only=True, forbid_unknown_fields=True):
@@ -49,6 +50,11 @@ class Ledger(NamedTuple):
 
 
 _decode = msgspec.json.Decoder(Deployment | Bookmark).decode
+
+
+def fetch_ledger(reader: Reader, topic: str) -> Ledger:
+    with stored_in(topic):
+        return read_ledger(reader.pairs((topic, 0)))
 
 
 def read_ledger(messages: Iterable[KeyValue]) -> Ledger:
