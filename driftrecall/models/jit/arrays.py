@@ -1,5 +1,6 @@
 """Array types, and growth for arrays whose axes are features or classes."""
 
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -30,6 +31,18 @@ def check_types(loaded: tuple[Any, ...], usual: tuple[Any, ...]) -> None:
             check_types(own, other)
         elif (own.dtype, own.ndim) != (other.dtype, other.ndim):
             raise TypeError(f"{own.ndim} axes of {own.dtype}, not {other.ndim} of {other.dtype}")
+
+
+def one_line(**first_values: float) -> Fields:
+    """Named scalars that a compiled loop can change. Each is a float or an integer, as given."""
+    return np.array([tuple(first_values.values())], _line_type(*first_values.items()))
+
+
+@cache
+def _line_type(*fields: tuple[str, float]) -> np.dtype[Any]:
+    return np.dtype(
+        [(name, np.float64 if type(value) is float else np.int64) for name, value in fields]
+    )
 
 
 def resized(array: NDArray[Element], *shape: int) -> NDArray[Element]:

@@ -1,73 +1,81 @@
-"""All the arrays that the learner's loop works on, and their growth."""
+"""The arrays of all the parts, gathered for the compiled loop, and their growth."""
 
-from typing import Any, NamedTuple, TypeVar, get_type_hints
+from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.jit.arrays import (
-    Fields,
-    Floats,
-    Ints,
-    Singles,
-    arrays_of,
-    compacted,
-    grown,
-    resized,
+from driftrecall.models.jit.arrays import Fields, Floats, Ints, Singles, compacted, grown, resized
+from driftrecall.models.recall.detector.announcements import nothing_announced
+from driftrecall.models.recall.detector.evidence import Evidence, evidence_with_lanes, no_evidence
+from driftrecall.models.recall.detector.hints import no_hints
+from driftrecall.models.recall.detector.recent import (
+    Recent,
+    no_recent,
+    recent_with_classes,
+    recent_with_room,
+    renumber_recent,
 )
-from driftrecall.models.recall.concepts import (
-    BY_ROW,
-    SHARED_OPINIONS,
-    Concepts,
-    Verdicts,
-    blank_concepts,
-    blank_verdicts,
-)
-from driftrecall.models.recall.inputs import (
-    MAX_DIMENSIONS,
+from driftrecall.models.recall.detector.reigns import Reigns, no_reigns
+from driftrecall.models.recall.inputs.encoding import (
     Inputs,
     Point,
     empty_inputs,
     empty_point,
     width_needed,
 )
-from driftrecall.models.recall.label_history import LabelHistory, empty_history
-from driftrecall.models.recall.layout import BIAS, VOID, Layout, empty_layout, keep_slots
-from driftrecall.models.recall.neighbours import WINDOW, Search, Window, empty_window, new_search
-from driftrecall.models.recall.numbers import Numbers
-from driftrecall.models.recall.stacking import WEIGHT
-from driftrecall.models.recall.tracker import Tracker, new_tracker
-from driftrecall.models.strategy import State
-
-RECENT = 128  # Labelled records kept, and so the longest that a change can stay undecided.
-
-# The final stack joins the concepts' mixture and, after it, the shared opinions.
-MIXTURE = 0
-FINAL_OPINIONS = 1 + SHARED_OPINIONS
-
-_OUTCOME = np.dtype(
-    [(name, np.int64) for name in ("label", "record", "predicted")]
-    + [("log_likelihood", np.float64)]
+from driftrecall.models.recall.inputs.layout import (
+    BIAS,
+    VOID,
+    Layout,
+    empty_layout,
+    keep_slots,
+    layout_with_profiles,
 )
-
-Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
-
-
-class Recent(NamedTuple):
-    """Labelled records, as they looked when their labels came. In `Memory`, a ring."""
-
-    inputs: Inputs
-    shared: Singles  # [record, opinion, class]
-    outcome: Fields  # What the leader predicted, and the mixture's log-likelihood.
+from driftrecall.models.recall.learners.bayes import recount
+from driftrecall.models.recall.learners.blend import first_blend
+from driftrecall.models.recall.learners.concepts import (
+    OWN_OPINIONS,
+    SHARED_OPINIONS,
+    Concepts,
+    Verdicts,
+    arrays_in,
+    blank_concepts,
+    blank_verdicts,
+    mapped,
+    reshaped,
+    shape_of,
+)
+from driftrecall.models.recall.learners.label_history import (
+    LabelHistory,
+    empty_history,
+    history_with_classes,
+)
+from driftrecall.models.recall.learners.neighbours import (
+    Search,
+    Window,
+    empty_window,
+    keep_dimensions,
+    new_search,
+    window_with_room,
+)
+from driftrecall.models.recall.repository.catalogue import empty_catalogue
 
 
 class Memory(NamedTuple):
     layout: Layout
-    concepts: Concepts  # The working set: the challenger and the recalled ensemble.
-    tracker: Tracker
-    recent: Recent
+    # The learners.
+    concepts: Concepts  # The challenger, and the concepts at hand.
     history: LabelHistory
     window: Window
-    stack: Floats  # The final one.
+    blend: Floats
+    # The detector.
+    recent: Recent
+    evidence: Evidence
+    hints: Fields
+    reigns: Reigns
+    announcements: Fields
+    # The repository.
+    catalogue: Fields
 
 
 class Scratch(NamedTuple):
@@ -81,21 +89,27 @@ class Scratch(NamedTuple):
     shares: Floats  # By lane.
     belief: Floats  # By lane.
     probabilities: Floats
+    odds: Floats  # [learner, input]
 
 
 def new_memory() -> Memory:
-    inputs = empty_inputs(0, 0)
-    recent = Recent(inputs, np.zeros((0, SHARED_OPINIONS, 0), np.float32), np.zeros(0, _OUTCOME))
-    stack = np.zeros((2, FINAL_OPINIONS))
-    stack[WEIGHT, MIXTURE] = 1.0
-    concepts = blank_concepts(1, BIAS + 1, 0)
     return Memory(
-        empty_layout(), concepts, new_tracker(1), recent, empty_history(), empty_window(), stack
+        layout=empty_layout(),
+        concepts=blank_concepts(1, BIAS + 1, 0),
+        history=empty_history(),
+        window=empty_window(),
+        blend=first_blend(),
+        recent=no_recent(),
+        evidence=no_evidence(),
+        hints=no_hints(),
+        reigns=no_reigns(),
+        announcements=nothing_announced(),
+        catalogue=empty_catalogue(),
     )
 
 
 def new_scratch(memory: Memory) -> Scratch:
-    lanes, _, classes = memory.concepts.counts.shape
+    lanes, _, classes = shape_of(memory.concepts)
     width = width_needed(len(memory.layout.place), len(memory.layout.numbers.profile))
     return Scratch(
         inputs=empty_inputs(1, width),
@@ -106,119 +120,54 @@ def new_scratch(memory: Memory) -> Scratch:
         shares=np.zeros(lanes),
         belief=np.zeros(lanes),
         probabilities=np.zeros(classes),
+        odds=np.empty((OWN_OPINIONS, width)),
     )
 
 
-def reshaped_concepts(concepts: Concepts, lanes: int, rows: int, classes: int) -> Concepts:
-    if (lanes, rows, classes) == concepts.counts.shape:
-        return concepts
-    result = blank_concepts(lanes, rows, classes)
-    for new, old in zip(arrays_of(result), arrays_of(concepts), strict=True):
-        new[tuple(map(slice, old.shape))] = old
-    return result
-
-
 def with_shape(memory: Memory, slots: int, classes: int) -> Memory:
-    lanes, rows, old_classes = memory.concepts.counts.shape
-    recent, (shares, following, opinions) = memory.recent, memory.history
+    lanes, rows, old_classes = shape_of(memory.concepts)
     layout = memory.layout._replace(place=resized(memory.layout.place, slots))
     if classes == old_classes:
         return memory._replace(layout=layout)
     return memory._replace(
         layout=layout,
-        concepts=reshaped_concepts(memory.concepts, lanes, rows, classes),
-        recent=recent._replace(shared=resized(recent.shared, *recent.shared.shape[:2], classes)),
-        history=LabelHistory(
-            resized(shares, len(shares), classes),
-            resized(following, classes, classes),
-            resized(opinions, len(opinions), classes),
-        ),
+        concepts=reshaped(memory.concepts, lanes, rows, classes),
+        recent=recent_with_classes(memory.recent, classes),
+        history=history_with_classes(memory.history, classes),
     )
 
 
 def with_another_lane(memory: Memory) -> Memory:
-    (lanes, rows, classes), tracker = memory.concepts.counts.shape, memory.tracker
+    lanes, rows, classes = shape_of(memory.concepts)
     return memory._replace(
-        concepts=reshaped_concepts(memory.concepts, lanes + 1, rows, classes),
-        tracker=tracker._replace(
-            belief=resized(tracker.belief, lanes + 1), cusum=resized(tracker.cusum, lanes + 1)
-        ),
+        concepts=reshaped(memory.concepts, lanes + 1, rows, classes),
+        evidence=evidence_with_lanes(memory.evidence, lanes + 1),
     )
 
 
 def with_room(memory: Memory, rows: int, profiles: int, entries: int) -> Memory:
     """Room to learn one more record, with `entries` features and values of context."""
-    layout, concepts, tracker, recent, history, window, stack = memory
-    status, (lanes, old_rows, _) = tracker.status[0], concepts.counts.shape
-    if profiles > len(layout.numbers.profile):
-        numbers = Numbers._make(resized(array, profiles) for array in arrays_of(layout.numbers))
-        layout = layout._replace(numbers=numbers)
-    profiles = len(layout.numbers.profile)
+    concepts, layout = memory.concepts, layout_with_profiles(memory.layout, profiles)
+    (lanes, old_rows, _), profiles = shape_of(concepts), len(layout.numbers.profile)
     if rows > old_rows:
-        arrays = arrays_of(concepts)
-        by_row = [resized(array, lanes, grown(old_rows, rows)) for array in arrays[:BY_ROW]]
-        concepts = Concepts._make([*by_row, *arrays[BY_ROW:]])
-    recent = _recent_with_room(recent, int(status["labels"]), width_needed(entries, profiles))
-    window = _window_with_room(window, int(status["remembered"]), min(profiles, MAX_DIMENSIONS))
-    return Memory(layout, concepts, tracker, recent, history, window, stack)
-
-
-def _recent_with_room(recent: Recent, records: int, width: int) -> Recent:
-    (row, value, sections), shared, outcome = recent
-    lines, width = min(grown(len(row), max(records + 1, 8)), RECENT), grown(row.shape[1], width)
-    if (lines, width) == row.shape:
-        return recent
-    row, value = resized(row, lines, width), resized(value, lines, width)
-    inputs = Inputs(row, value, resized(sections, lines))
-    return Recent(inputs, resized(shared, lines), resized(outcome, lines))
-
-
-def _window_with_room(window: Window, records: int, dimensions: int) -> Window:
-    position, signature, label = window
-    kept = min(grown(len(label), max(records + 1, 8)), WINDOW)
-    if (dimensions, kept) == position.shape:
-        return window
-    return Window(
-        resized(position, dimensions, kept), resized(signature, 2, kept), resized(label, kept)
+        concepts = mapped(concepts, lambda array: resized(array, lanes, grown(old_rows, rows)))
+    return memory._replace(
+        layout=layout,
+        concepts=concepts,
+        recent=recent_with_room(memory.recent, width_needed(entries, profiles)),
+        window=window_with_room(memory.window, profiles),
     )
 
 
 def with_only(memory: Memory, slots: Ints) -> tuple[Memory, Ints]:
     """The memory after an eviction, and each old row's new number, which is VOID if it is gone."""
-    concepts, window, inputs = memory.concepts, memory.window, memory.recent.inputs
     layout, rows, profiles = keep_slots(memory.layout, slots)
-    new_row = np.full(concepts.counts.shape[1], VOID)
+    new_row = np.full(shape_of(memory.concepts)[1], VOID)
     new_row[rows] = np.arange(len(rows))
-    for array in (concepts.counts, concepts.weights, concepts.squares):
+    for array in arrays_in(memory.concepts)[0]:
         for lane in array:
             lane[:] = compacted(lane, rows)
-    inputs.row[:] = renumbered(inputs, new_row[inputs.row * holds_rows(inputs)]).row
-    window.position[:] = compacted(window.position, profiles[profiles < len(window.position)])
+    recount(memory.concepts.models.bayes)
+    renumber_recent(memory.recent, new_row)
+    keep_dimensions(memory.window, profiles)
     return memory._replace(layout=layout), new_row
-
-
-def holds_rows(inputs: Inputs) -> Any:
-    """Which cells of `inputs.row` are rows: not indexes of numbers, and not past the end."""
-    return np.arange(inputs.row.shape[1]) < inputs.sections["context"][:, None]
-
-
-def renumbered(inputs: Inputs, rows: Ints) -> Inputs:
-    return inputs._replace(row=np.where(holds_rows(inputs), rows, inputs.row).astype(np.uint32))
-
-
-def to_state(arrays: Any) -> State:
-    """Nested named tuples as nested dicts."""
-    return {
-        name: to_state(value) if isinstance(value, tuple) else value
-        for name, value in arrays._asdict().items()
-    }
-
-
-def from_state(kind: type[Arrays], state: State) -> Arrays:
-    kinds = get_type_hints(kind)
-    return kind(
-        **{
-            name: from_state(kinds[name], value) if isinstance(value, dict) else value
-            for name, value in state.items()
-        }
-    )

@@ -1,47 +1,44 @@
 """The answer for one record. Nothing here changes the memory."""
 
-import math
-
 from driftrecall.models.jit.arrays import Floats, Singles
 from driftrecall.models.jit.compiled import inlined, part_of_loop
-from driftrecall.models.recall.concepts import (
-    BAYES,
-    OWN_OPINIONS,
-    SHARED_OPINIONS,
-    Concepts,
-    Verdicts,
-    appraise,
+from driftrecall.models.recall.detector.evidence import (
+    CHALLENGER,
+    challenger_share,
+    is_unopposed,
+    lean,
 )
-from driftrecall.models.recall.context_history import suggest
-from driftrecall.models.recall.inputs import Inputs, encode
-from driftrecall.models.recall.label_history import HISTORY_OPINIONS
-from driftrecall.models.recall.memory import (
-    FINAL_OPINIONS,
-    MIXTURE,
-    Memory,
-    Scratch,
-)
-from driftrecall.models.recall.neighbours import vote
-from driftrecall.models.recall.stacking import best_of, join, softmax, to_opinion
-from driftrecall.models.recall.tracker import CHALLENGER, challenger_share, is_calm, lean
+from driftrecall.models.recall.detector.hints import is_news, trust
+from driftrecall.models.recall.detector.reigns import leader_of
+from driftrecall.models.recall.inputs.encoding import Inputs, encode
+from driftrecall.models.recall.learners.blend import blend_in
+from driftrecall.models.recall.learners.concepts import OWN_OPINIONS, Concepts, Verdicts, appraise
+from driftrecall.models.recall.learners.label_history import HISTORY_OPINIONS
+from driftrecall.models.recall.learners.neighbours import vote
+from driftrecall.models.recall.learners.registry import BAYES
+from driftrecall.models.recall.learners.stacking import best_of, join, softmax
+from driftrecall.models.recall.memory import Memory, Scratch
+from driftrecall.models.recall.repository.context_history import suggest
 from driftrecall.models.steps import NONE, Answers, Steps
-
-# The last note names the concept that answered, in a range that single precision holds exactly.
-CONCEPT_NOTE = FINAL_OPINIONS
-NOTED_CONCEPTS = 2**20
 
 
 @inlined
 def read(memory: Memory, scratch: Scratch, steps: Steps, step: int) -> None:
-    """Encode the step's record and have the leader appraise it."""
+    """Encode the step's record, ask the short-term memory, and have the leader appraise it."""
     encode(memory.layout, steps, step, scratch.inputs, scratch.point)
-    concepts, status, shared = memory.concepts, memory.tracker.status[0], scratch.shared
+    shared = scratch.shared
     for opinion in range(HISTORY_OPINIONS):
         for label in range(shared.shape[1]):
             shared[opinion, label] = memory.history.opinions[opinion, label]
-    if status["remembered"]:
-        vote(memory.window, status["remembered"], scratch.point, scratch.search, shared[-1])
-    appraise(concepts, status["leader"], scratch.inputs, 0, shared, scratch.verdicts)
+    vote(memory.window, scratch.point, scratch.search, shared[HISTORY_OPINIONS])
+    appraise(memory.concepts, leader_of(memory.reigns), scratch.inputs, 0, shared, scratch.verdicts)
+
+
+@inlined
+def is_calm(memory: Memory) -> bool:
+    """Whether nothing speaks for another lane. The others then rest until the leader errs."""
+    no_trial = memory.hints[0]["trial"] == NONE
+    return bool(no_trial and is_unopposed(memory.evidence, leader_of(memory.reigns)))
 
 
 @part_of_loop
@@ -54,27 +51,26 @@ def consult_others(
 
 
 @inlined
-def believe_now(memory: Memory, scratch: Scratch, new_context: bool) -> int:
-    """Fill `scratch.belief` for the record at hand, and return its heaviest lane.
-
-    Labels may be late, so the tracker knows the concept then. Context tells what has changed since.
-    """
-    tracker, belief = memory.tracker, scratch.belief
-    status = tracker.status[0]
-    for lane in range(len(belief)):
-        belief[lane] = tracker.belief[lane]
-    if new_context:
-        hinted = suggest(memory.concepts, scratch.inputs, status["leader"], scratch.shares)
-        if memory.concepts.about[hinted]["id"] != status["hint"] and is_news(memory, hinted):
-            lean(tracker, scratch.shares, belief)
-    return best_of(belief)
+def follow_context(memory: Memory, scratch: Scratch, belief: Floats) -> int:
+    """Returns the lane that the scratch's context points to. If that is news, `belief` moves."""
+    hints, leader = memory.hints[0], leader_of(memory.reigns)
+    hinted = suggest(memory.concepts, scratch.inputs, leader, scratch.shares)
+    if is_news(hints, memory.concepts.about, hinted, leader):
+        lean(belief, scratch.shares, trust(hints))
+    return hinted
 
 
 @inlined
-def is_news(memory: Memory, hinted: int) -> bool:
-    """Context that points to the leader is no news, unless it had just pointed away."""
-    status = memory.tracker.status[0]
-    return bool(hinted != status["leader"] or status["trial"] != NONE)
+def believe_now(memory: Memory, scratch: Scratch, new_context: bool) -> int:
+    """Fill `scratch.belief` for the record at hand, and return its heaviest lane.
+
+    Labels may be late, so the evidence is of the past. Context tells what has changed since.
+    """
+    for lane in range(len(scratch.belief)):
+        scratch.belief[lane] = memory.evidence.belief[lane]
+    if new_context:
+        follow_context(memory, scratch, scratch.belief)
+    return best_of(scratch.belief)
 
 
 @inlined
@@ -83,29 +79,22 @@ def answer(
 ) -> int:
     """Answer for the record that `read` has read. Returns the heaviest lane."""
     heaviest = believe_now(memory, scratch, new_context)
-    if is_calm(memory.tracker) and not new_context:
+    if is_calm(memory) and not new_context:
         for lane in range(len(scratch.belief)):
             scratch.belief[lane] = int(lane == heaviest)
     concept = memory.concepts.about[heaviest]["id"]
-    classes = scratch.probabilities.shape[0]
-    probabilities, notes = answers.probabilities[row, :classes], answers.notes[row]
+    probabilities = answers.probabilities[row, : len(scratch.probabilities)]
     _mix(memory, scratch, blend, probabilities)
     if blend:
-        for label in range(classes):
-            notes[MIXTURE, label] = math.log(probabilities[label] + 1e-30)
-            for opinion in range(SHARED_OPINIONS):
-                notes[1 + opinion, label] = scratch.shared[opinion, label]
-        to_opinion(notes[MIXTURE, :classes])
-        notes[CONCEPT_NOTE, 0] = concept % NOTED_CONCEPTS + 1
-        join(memory.stack, notes, FINAL_OPINIONS, probabilities)
+        blend_in(memory.blend, concept, scratch.shared, answers.notes[row], probabilities)
     answers.label[row], answers.concept[row] = best_of(probabilities), concept
     return heaviest
 
 
 @inlined
 def _mix(memory: Memory, scratch: Scratch, blend: bool, mixture: Floats) -> None:
-    """The lanes' own opinions only: the final stack knows how stale the shared ones are."""
-    own, challenging = scratch.probabilities, challenger_share(memory.tracker)
+    """The lanes' own opinions only: the blend knows how stale the shared ones are."""
+    own, challenging = scratch.probabilities, challenger_share(memory.evidence)
     for lane in range(len(scratch.belief)):
         share = challenging if lane == CHALLENGER else (1 - challenging) * scratch.belief[lane]
         if share > 0:

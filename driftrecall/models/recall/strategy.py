@@ -1,25 +1,35 @@
 """The `recall` strategy, as a stream sees it."""
 
+from typing import Any
+
 from driftrecall.errors import InputError
-from driftrecall.models.jit.arrays import Ints, check_types
+from driftrecall.models.jit.arrays import Ints
 from driftrecall.models.jit.compiled import unchecked
-from driftrecall.models.recall.describing import describe
-from driftrecall.models.recall.loop import run_steps
-from driftrecall.models.recall.memory import Memory, from_state, to_state, with_only, with_shape
-from driftrecall.models.recall.predicting import CONCEPT_NOTE
-from driftrecall.models.recall.reactions import Reaction
-from driftrecall.models.recall.repository import Repository
+from driftrecall.models.recall.detector.announcements import rename_announced
+from driftrecall.models.recall.detector.transitions import QUIET, Transition
+from driftrecall.models.recall.ensemble import Ensemble
+from driftrecall.models.recall.learners.blend import NOTES
+from driftrecall.models.recall.loop import (
+    NEEDS_CONCEPT,
+    NEEDS_ROOM,
+    past_owner,
+    room_for,
+    run_steps,
+)
+from driftrecall.models.recall.memory import with_only, with_room, with_shape
+from driftrecall.models.recall.repository.catalogue import count_stored
+from driftrecall.models.recall.repository.describing import describe
+from driftrecall.models.recall.repository.questions import recall_by_id
+from driftrecall.models.recall.repository.repository import Repository
+from driftrecall.models.recall.repository.stored import Stored, renumber, take
 from driftrecall.models.recall.settings import RecallSettings
-from driftrecall.models.recall.signals import QUIET
-from driftrecall.models.recall.stored import Stored, recount, renumber, take
-from driftrecall.models.recall.working_set import WorkingSet
 from driftrecall.models.steps import NONE, Answers, Steps
 from driftrecall.models.strategy import ConceptView, Dialogue, Event, State, Strategy
 
 
 class Recall(Strategy[RecallSettings]):
     settings_type = RecallSettings
-    notes = CONCEPT_NOTE + 1
+    notes = NOTES
     explains = True
 
     repository: Repository
@@ -27,67 +37,88 @@ class Recall(Strategy[RecallSettings]):
     def __init__(self, settings: RecallSettings) -> None:
         super().__init__(settings)
         self.repository = Repository(settings.stored_features)
-        self._working = WorkingSet(min(settings.ensemble, settings.capacity))
+        self._ensemble = Ensemble(min(settings.ensemble, settings.capacity))
 
     def resize(self, slots: int, classes: int) -> None:
-        self._working.replace(with_shape(self._working.memory, slots, classes))
+        self._ensemble.replace(with_shape(self._ensemble.memory, slots, classes))
 
     def keep_features(self, kept: Ints) -> None:
-        memory, new_row = with_only(self._working.memory, kept)
-        recount(memory.concepts)
-        self._working.replace(memory)
+        memory, new_row = with_only(self._ensemble.memory, kept)
+        self._ensemble.replace(memory)
         self.repository.concepts = [renumber(each, new_row) for each in self.repository.concepts]
 
     def run(self, steps: Steps, answers: Answers, events: list[Event]) -> Dialogue[None]:
-        working, settings, step = self._working, self.settings, 0
+        ensemble, settings, step = self._ensemble, self.settings, 0
         use_context = settings.context and settings.memory
         while step < len(steps.action):
-            signal, step = unchecked(run_steps)(
-                working.memory, working.scratch, steps, answers, step, use_context, settings.blend
+            stop, step = unchecked(run_steps)(
+                ensemble.memory, ensemble.scratch, steps, answers, step, use_context, settings.blend
             )
-            if signal != QUIET:
-                step = yield from Reaction(working, settings, steps, step, events).to(signal)
+            if stop == NEEDS_ROOM:
+                room = unchecked(room_for)(ensemble.memory.layout, steps, step, ensemble.now)
+                ensemble.replace(with_room(ensemble.memory, *room))
+            elif stop == NEEDS_CONCEPT:
+                owner = past_owner(ensemble.memory, steps.record[step], steps.epoch[step])
+                yield from recall_by_id(ensemble, owner)
+            elif stop != QUIET:
+                transition = Transition(ensemble, settings, events, step)
+                again = yield from transition.make(stop, steps.clock[step])
+                step += not again
 
     def state(self) -> State:
         return {
-            "memory": to_state(self._working.memory),
-            "repository": [to_state(concept) for concept in self.repository.concepts],
+            "memory": _as_dicts(self._ensemble.memory),
+            "repository": [_as_dicts(concept) for concept in self.repository.concepts],
         }
 
     def restore(self, state: State) -> None:
-        memory = from_state(Memory, state["memory"])
-        check_types(memory, self._working.memory)
-        self._working.replace(memory)
-        self.repository.concepts = [from_state(Stored, each) for each in state["repository"]]
+        memory = _as_tuples(state["memory"], like=self._ensemble.memory)
+        self._ensemble.replace(memory)
+        self.repository.concepts = [
+            Stored(each["rows"], _as_tuples(each["model"], like=memory.concepts))
+            for each in state["repository"]
+        ]
 
     def repository_bytes(self) -> int:
-        return sum(each.nbytes for each in self._all() if each.id != self._working.leading)
+        return sum(each.nbytes for each in self._all() if each.id != self._ensemble.leading)
 
     def concepts(self, top: int) -> list[ConceptView]:
-        working = self._working
-        layout, active = working.memory.layout, int(working.status["announced"])
-        return [describe(each, layout, each.id == active, working.now, top) for each in self._all()]
+        memory, now = self._ensemble.memory, self._ensemble.now
+        active = int(memory.announcements[0]["concept"])
+        return [describe(each, memory.layout, each.id == active, now, top) for each in self._all()]
 
     def pin(self, concept: int, pinned: bool) -> None:
         others = sum(view.pinned for view in self.concepts(0) if view.id != concept)
         if pinned and others + 1 >= self.settings.capacity:
             raise InputError("pins must leave room for a new concept: unpin another first")
         stored = (each.model.about for each in self.repository.concepts)
-        for about in (self._working.about, *stored):
+        for about in (self._ensemble.about, *stored):
             about["pinned"][about["id"] == concept] = pinned
 
     def forget(self, concept: int) -> None:
-        working = self._working
-        if concept == working.leading:
-            working.blank_leader()
-        for lane in working.resting():
-            if working.id_of(lane) == concept:
-                working.remove(lane)
-        self.repository.concepts = [each for each in self.repository.concepts if each.id != concept]
-        working.status["stored"] = len(self.repository.concepts)
-        if working.status["announced"] == concept:
-            working.status["announced"] = NONE
+        ensemble, stored = self._ensemble, self.repository.concepts
+        if concept == ensemble.leading:
+            ensemble.blank_leader()
+        for lane in ensemble.resting():
+            if ensemble.id_of(lane) == concept:
+                ensemble.remove(lane)
+        self.repository.concepts = [each for each in stored if each.id != concept]
+        count_stored(ensemble.catalogue, len(self.repository.concepts) - len(stored))
+        rename_announced(ensemble.memory.announcements[0], concept, NONE)
 
     def _all(self) -> list[Stored]:
-        at_hand = [take(self._working.memory.concepts, lane) for lane in self._working.lanes()]
+        at_hand = [take(self._ensemble.memory.concepts, lane) for lane in self._ensemble.lanes()]
         return sorted([*at_hand, *self.repository.concepts], key=lambda concept: concept.id)
+
+
+def _as_dicts(group: Any) -> Any:
+    """Nested named tuples of arrays."""
+    if not isinstance(group, tuple):
+        return group
+    return dict(zip(group._fields, map(_as_dicts, group), strict=True))  # type: ignore[attr-defined]
+
+
+def _as_tuples(state: Any, like: Any) -> Any:
+    if not isinstance(state, dict):
+        return state
+    return like._make(_as_tuples(state[name], getattr(like, name)) for name in like._fields)

@@ -1,7 +1,7 @@
 """Every name and type that the present format version stores, in the words of `shapes.py`.
 
 To rename something in the code, turn its key here into a `Renamed`. Any other change here changes
-the format, and needs a step in `migrations.py`. So does a new meaning for a stored number or bytes.
+the format, and needs a step in `migrations/`. So does a new meaning for a stored number or bytes.
 """
 
 from driftrecall.models.persistence.declaration import papers, recall

@@ -26,33 +26,38 @@ _LAYOUT = {
     },
 }
 
+_LEARNERS = {
+    "bayes": {
+        "counts": Array("u4", axes=3),
+        "seen": Array("?", axes=2),
+        "totals": Array("f8", axes=3),
+        "rows_seen": Array("i8"),
+    },
+    "linear": {"weights": Array("f4", axes=3), "squares": Array("f4", axes=2)},
+}
+
 _CONCEPTS = {
-    "counts": Array("u4", axes=3),
-    "weights": Array("f4", axes=3),
-    "squares": Array("f4", axes=2),
-    **each(Array("f8", axes=3), "totals", "stack"),
+    "models": _LEARNERS,
+    "stack": Array("f8", axes=3),
     "context_sample": Array("f4", axes=3),
     "context_seen": Array("i8", axes=2),
-    "about": Table(
-        each("i8", "id", "records", "rows_seen", "judged", "correct", "recalls", "used", "pinned")
-    ),
+    "about": Table(each("i8", "id", "records", "judged", "correct", "recalls", "used", "pinned")),
 }
 
-_TRACKER = {
-    "status": Table(
-        {
-            **each("i8", "labels", "previous_label", "leader", "led", "held", "warned"),
-            **each("i8", "epoch", "epoch_entered", "hint", "trial", "trial_epoch"),
-            **each("i8", "remembered", "review_at", "next_id"),
-            **each("i8", "epoch_now", "expected", "announced", "stored", "ask_from"),
-            **each("f8", "trial_score", "hints_right", "hints_wrong"),
-        }
-    ),
-    **each(Array("f8"), "belief", "cusum"),
-    "reigns": Table(each("i8", "concept", "record", "epoch")),
+_HISTORY = {
+    **each(Array("f8", axes=2), "shares", "following"),
+    "opinions": Array("f4", axes=2),
+    "previous": Array("i8"),
 }
 
-_RECENT = {
+_WINDOW = {
+    "position": Array("f4", axes=2),
+    "signature": Array("u8", axes=2),
+    "label": Array("i4"),
+    "given": Array("i8"),
+}
+
+_LABELLED = {
     "inputs": {
         "row": Array("u4", axes=2),
         "value": Array("f4", axes=2),
@@ -62,19 +67,31 @@ _RECENT = {
     "outcome": Table({**each("i8", "label", "record", "predicted"), "log_likelihood": "f8"}),
 }
 
-_HISTORY = {**each(Array("f8", axes=2), "shares", "following"), "opinions": Array("f4", axes=2)}
-
-_WINDOW = {"position": Array("f4", axes=2), "signature": Array("u8", axes=2), "label": Array("i4")}
+_DETECTOR = {
+    "recent": {"ring": _LABELLED, "tally": Table(each("i8", "labels", "held"))},
+    "evidence": each(Array("f8"), "belief", "cusum"),
+    "hints": Table(
+        {
+            **each("i8", "epoch", "entered", "concept", "trial", "trial_epoch"),
+            **each("f8", "trial_score", "right", "wrong"),
+        }
+    ),
+    "reigns": {
+        "current": Table(each("i8", "leader", "led", "review_at")),
+        "latest": Table(each("i8", "concept", "record", "epoch")),
+    },
+    "announcements": Table(each("i8", "concept", "warned", "epoch", "expected")),
+}
 
 STATE = {
     "memory": {
         "layout": _LAYOUT,
         "concepts": _CONCEPTS,
-        "tracker": _TRACKER,
-        "recent": _RECENT,
         "history": _HISTORY,
         "window": _WINDOW,
-        "stack": Array("f8", axes=2),
+        "blend": Array("f8", axes=2),
+        **_DETECTOR,
+        "catalogue": Table(each("i8", "next_id", "stored", "ask_from")),
     },
     "repository": ListOf({"rows": Array("i8"), "model": _CONCEPTS}),
 }

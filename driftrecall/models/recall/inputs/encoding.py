@@ -1,14 +1,14 @@
 """Encodes a record as the rows that concepts read, and as a point for the nearest neighbours."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftrecall.models.jit.arrays import Fields, Ints, Keys, Singles
 from driftrecall.models.jit.compiled import part_of_loop, small_part
-from driftrecall.models.recall.layout import (
+from driftrecall.models.recall.inputs.layout import (
     BIAS,
     CONJUNCTION_ROWS,
     KNOTS,
@@ -18,15 +18,16 @@ from driftrecall.models.recall.layout import (
     features_of,
     slot_of,
 )
-from driftrecall.models.recall.numbers import clip, locate, standardise
-from driftrecall.models.recall.sampling import scramble
+from driftrecall.models.recall.inputs.numbers import clip, locate, standardise
+from driftrecall.models.recall.inputs.sampling import scramble
 from driftrecall.models.steps import NONE, NUMBER, WORD, Steps
 
-MAX_DIMENSIONS = 64  # Numbers that place a point.
+MAX_DIMENSIONS = 64  # Numbers that place a point. Each costs a pass over the neighbours.
+NUMBER_EXTRAS = 4  # A number's inputs beside its nearer knot: the other knot, and three distances.
+# Few and coarse, so that each of their cells is met often enough to be learnt.
 CONJUNCTIONS = 16
 _FIELDS_JOINED = 3
 _BINS_JOINED = 4
-_CONJUNCTION_VALUE = 1.0
 _WORDS_NORM = 4.0  # The length of a long text's vector, so that it takes no larger steps.
 
 # For each field of each conjunction: the draw that picks its column, and where its bins start.
@@ -65,7 +66,13 @@ def empty_point() -> Point:
 
 @part_of_loop
 def width_needed(entries: int, profiles: int) -> int:
-    return 1 + CONJUNCTIONS + entries + 4 * min(entries, profiles)
+    return 1 + CONJUNCTIONS + entries + NUMBER_EXTRAS * min(entries, profiles)
+
+
+@small_part
+def is_encoded(place: Any, value: float) -> bool:
+    """A feature with no row yet is not, nor is a flag that is down."""
+    return bool(place["row"] != VOID and (value != 0 or place["profile"] != NONE))
 
 
 @part_of_loop
@@ -76,7 +83,7 @@ def encode(layout: Layout, steps: Steps, step: int, inputs: Inputs, point: Point
     for entry in features_of(steps, step):
         slot = slot_of(steps, entry)
         place = layout.place[slot]
-        if place["row"] != VOID and (steps.value[entry] != 0 or place["profile"] != NONE):
+        if is_encoded(place, steps.value[entry]):
             counted += 1
             words += int(steps.kind[slot] == WORD)
     word_value = min(1.0, _WORDS_NORM / math.sqrt(max(words, 1)))
@@ -87,7 +94,7 @@ def encode(layout: Layout, steps: Steps, step: int, inputs: Inputs, point: Point
         slot, value = slot_of(steps, entry), steps.value[entry]
         place = layout.place[slot]
         row, profile, cell = place["row"], int(place["profile"]), int(place["code"])
-        if row == VOID or (value == 0 and profile == NONE):
+        if not is_encoded(place, value):
             continue
         if steps.kind[slot] == WORD:
             rows[at], values[at] = row, word_value
@@ -107,7 +114,7 @@ def encode(layout: Layout, steps: Steps, step: int, inputs: Inputs, point: Point
             for offset in range(3):
                 rows[linear + 1 + offset] = row + KNOTS + offset
                 values[linear + 1 + offset] = distances[offset]
-            linear += 4
+            linear += NUMBER_EXTRAS
             if profile < MAX_DIMENSIONS:
                 point.position[profile] = distances[0]
         if place["column"] != NONE:
@@ -116,14 +123,39 @@ def encode(layout: Layout, steps: Steps, step: int, inputs: Inputs, point: Point
     if used["conjunctions"] != VOID:
         for conjunction in range(CONJUNCTIONS):
             rows[linear] = used["conjunctions"] + _conjunction(point, conjunction, used["columns"])
-            values[linear] = _CONJUNCTION_VALUE
+            values[linear] = 1.0
             linear += 1
     inputs.sections[0]["counted"], inputs.sections[0]["linear"] = counted, linear
-    encode_context(layout, steps, step, inputs)
+    _encode_context(layout, steps, step, inputs)
 
 
 @part_of_loop
-def encode_context(layout: Layout, steps: Steps, step: int, inputs: Inputs) -> None:
+def encode_context_alone(layout: Layout, steps: Steps, step: int, inputs: Inputs) -> None:
+    inputs.sections[0]["counted"] = inputs.sections[0]["linear"] = 0
+    _encode_context(layout, steps, step, inputs)
+
+
+def holds_rows(inputs: Inputs) -> Any:
+    """Which cells of `inputs.row` are rows: not indexes of numbers, and not past the end."""
+    return np.arange(inputs.row.shape[1]) < inputs.sections["context"][:, None]
+
+
+def renumbered(inputs: Inputs, rows: Ints) -> Inputs:
+    return inputs._replace(row=np.where(holds_rows(inputs), rows, inputs.row).astype(np.uint32))
+
+
+def standalone(inputs: Inputs) -> tuple[Ints, Inputs]:
+    """The rows that the inputs use, after VOID, and the inputs as indexes into those."""
+    width = inputs.sections["end"].max()
+    inputs = Inputs(inputs.row[:, :width], inputs.value[:, :width].copy(), inputs.sections.copy())
+    used = inputs.row * holds_rows(inputs)
+    present = np.zeros(used.max(initial=0) + 1, bool)
+    present[0] = present[used] = True
+    return np.flatnonzero(present), renumbered(inputs, (np.cumsum(present) - 1)[used])
+
+
+@part_of_loop
+def _encode_context(layout: Layout, steps: Steps, step: int, inputs: Inputs) -> None:
     """After the linear section of the first line."""
     sections = inputs.sections[0]
     at = sections["linear"]

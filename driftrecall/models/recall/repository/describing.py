@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from driftrecall.models.recall.concepts import CONTEXT_SAMPLE
-from driftrecall.models.recall.layout import Layout, slots_of_rows
-from driftrecall.models.recall.repository import retention_of
-from driftrecall.models.recall.stored import Stored, information_gain
+from driftrecall.models.recall.inputs.layout import Layout, slots_of_rows
+from driftrecall.models.recall.learners.concepts import CONTEXT_SAMPLE
+from driftrecall.models.recall.repository.repository import retention_of
+from driftrecall.models.recall.repository.stored import Stored, information_gain
 from driftrecall.models.steps import NONE
 from driftrecall.models.strategy import ConceptView
 
@@ -28,7 +28,7 @@ def describe(concept: Stored, layout: Layout, active: bool, now: int, top: int) 
 def _top_features(concept: Stored, layout: Layout, top: int) -> tuple[tuple[int, int, float], ...]:
     """By information gain. A number favours the class that its high values point to."""
     slots = slots_of_rows(layout)[concept.rows]
-    counts = concept.model.counts[0].astype(float)
+    counts = concept.counts.astype(float)
     usable = (slots != NONE) & (layout.place["in_context"][slots] == 0)
     slots, counts, rows = slots[usable], counts[usable], concept.rows[usable]
     gain = np.bincount(slots, information_gain(counts), minlength=1)
@@ -49,7 +49,7 @@ def _contexts(concept: Stored, layout: Layout) -> tuple[tuple[int, float], ...]:
     model, place = concept.model, layout.place
     slots = slots_of_rows(layout)[concept.rows]
     in_context = (slots != NONE) & (place["in_context"][slots] == 1)
-    shares = model.counts[0, in_context].sum(axis=1) / max(model.about["records"][0], 1)
+    shares = concept.counts[in_context].sum(axis=1) / max(model.about["records"][0], 1)
     values = sorted(
         zip(slots[in_context].tolist(), shares.tolist(), strict=True), key=lambda pair: -pair[1]
     )

@@ -5,28 +5,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.jit.arrays import Floats, Singles
+from driftrecall.models.jit.arrays import Floats, Ints, Singles, resized
 from driftrecall.models.jit.compiled import part_of_loop
-from driftrecall.models.recall.stacking import to_opinion
+from driftrecall.models.recall.learners.stacking import to_opinion
 
 HISTORY_OPINIONS = 3
 _LAST_FEW, _LAST_DOZENS, _FOLLOWING = range(HISTORY_OPINIONS)
 _LAST_HUNDREDS, _REPEATS = 2, 3  # More lines of `shares`.
-_LONGEST_RATE = 0.002
+# About a factor of ten apart, so that runs of any length show in one of them.
 _SHORT_RATE = 0.3
 _LONG_RATE = 0.03
-_FOLLOWING_MEMORY = 0.995
+_LONGEST_RATE = 0.002
+_FOLLOWING_MEMORY = 0.995  # What follows a class is counted over its last 200 labels or so.
 
 
 class LabelHistory(NamedTuple):
     shares: Floats  # [line, class]
     following: Floats  # [class, the class that came next]
     opinions: Singles  # [opinion, class]
+    previous: Ints  # One value: the latest label.
 
 
 def empty_history() -> LabelHistory:
     opinions = np.zeros((HISTORY_OPINIONS, 0), np.float32)
-    return LabelHistory(np.zeros((4, 0)), np.zeros((0, 0)), opinions)
+    return LabelHistory(np.zeros((4, 0)), np.zeros((0, 0)), opinions, np.zeros(1, np.int64))
+
+
+def history_with_classes(history: LabelHistory, classes: int) -> LabelHistory:
+    return history._replace(
+        shares=resized(history.shares, len(history.shares), classes),
+        following=resized(history.following, classes, classes),
+        opinions=resized(history.opinions, HISTORY_OPINIONS, classes),
+    )
 
 
 @part_of_loop
@@ -45,7 +55,8 @@ def independence(history: LabelHistory) -> float:
 
 
 @part_of_loop
-def note_label(history: LabelHistory, previous: int, truth: int) -> None:
+def note_label(history: LabelHistory, truth: int) -> None:
+    previous, history.previous[0] = history.previous[0], truth
     shares, following, opinions = history.shares, history.following, history.opinions
     for label in range(shares.shape[1]):
         hit = int(label == truth)

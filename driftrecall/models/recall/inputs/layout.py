@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.jit.arrays import Fields, Ints, Keys, compacted
+from driftrecall.models.jit.arrays import Fields, Ints, Keys, arrays_of, compacted, resized
 from driftrecall.models.jit.compiled import part_of_loop
 from driftrecall.models.jit.spans import span
-from driftrecall.models.recall.numbers import BINS, Numbers, no_numbers, observe
+from driftrecall.models.recall.inputs.numbers import BINS, Numbers, no_numbers, observe
 from driftrecall.models.steps import NONE, NUMBER, WORD, Steps
 
 VOID, BIAS = 0, 1  # Rows. VOID stays zero: it stands for a feature that has no row.
 KNOTS = BINS + 1
 NUMBER_ROWS = KNOTS + 3  # The knots between bins, then the three values of `standardise`.
-CONJUNCTION_ROWS = 4096
+CONJUNCTION_ROWS = 4096  # Their cells are hashed into these, so that their number is bounded.
 
+# Limits that bound the time and the memory which one record can take.
 MAX_ENTRIES = 4096  # Features read from one record.
 MAX_PROFILES = 1024
 MAX_COLUMNS = 64  # Fields that take part in conjunctions.
@@ -125,6 +126,13 @@ def observe_numbers(layout: Layout, steps: Steps, step: int) -> None:
             profile = layout.place[slot_of(steps, entry)]["profile"]
             if profile != NONE:
                 observe(layout.numbers, int(profile), steps.value[entry])
+
+
+def layout_with_profiles(layout: Layout, profiles: int) -> Layout:
+    if profiles <= len(layout.numbers.profile):
+        return layout
+    numbers = Numbers._make(resized(array, profiles) for array in arrays_of(layout.numbers))
+    return layout._replace(numbers=numbers)
 
 
 def slots_of_rows(layout: Layout) -> Ints:

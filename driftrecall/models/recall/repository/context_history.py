@@ -5,18 +5,18 @@ import math
 from driftrecall.models.jit.arrays import Floats
 from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop
 from driftrecall.models.jit.references import by_reference
-from driftrecall.models.recall.concepts import CONTEXT_SAMPLE, Concepts
-from driftrecall.models.recall.inputs import Inputs
-from driftrecall.models.recall.stacking import best_of, softmax
+from driftrecall.models.recall.inputs.encoding import Inputs
+from driftrecall.models.recall.learners.concepts import CONTEXT_SAMPLE, Concepts
+from driftrecall.models.recall.learners.stacking import best_of, softmax
 from driftrecall.models.steps import NONE
 
 # Added to both what a concept has seen of a value and what chance would give it, so that a rare
 # value says nothing.
 _DOUBT = 2.0
-_NEAREST = 3
+_NEAREST = 3  # One or two near values may be strays.
 _REACH_BY_CHANCE = 2.0  # Two samples of one distribution often differ this much in reach.
 _MOST_ODDS = 50.0  # That one number can give.
-_DECISIVE_ODDS = 4.0
+_DECISIVE_ODDS = 4.0  # Over the leader. Noise seldom gives as much.
 
 
 @compiled_in_place
@@ -53,7 +53,7 @@ def suggest(concepts: Concepts, inputs: Inputs, leader: int, shares: Floats) -> 
 def _times_seen(concepts: Concepts, lane: int, row: int) -> int:
     times = 0
     if concepts.about[lane]["id"] != NONE:
-        for count in concepts.counts[lane, row]:
+        for count in concepts.models.bayes.counts[lane, row]:
             times += int(count)
     return times
 

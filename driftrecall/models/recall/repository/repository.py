@@ -1,4 +1,4 @@
-"""The concepts outside the working set: stored with feature selection, recalled, and forgotten."""
+"""The concepts that are not at hand: stored with feature selection, recalled, and forgotten."""
 
 from typing import NamedTuple
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from driftrecall.models.jit.arrays import Fields, Ints
 from driftrecall.models.papers.retention import retention
-from driftrecall.models.recall.context_history import suggest_over_first
-from driftrecall.models.recall.inputs import Inputs
-from driftrecall.models.recall.judging import Sample, fit_stored
-from driftrecall.models.recall.stored import Stored, select_features, side_by_side
+from driftrecall.models.recall.inputs.encoding import Inputs
+from driftrecall.models.recall.repository.context_history import suggest_over_first
+from driftrecall.models.recall.repository.judging import Sample, fit_stored
+from driftrecall.models.recall.repository.stored import Stored, select_features, side_by_side
 
 # MAE forgets by the chunk, with this factor for a concept that has never been recalled.
 _CHUNK = 500
@@ -43,11 +43,11 @@ class RecallByLabels(NamedTuple):
 
 
 class RecallByContext(NamedTuple):
-    """The concept that the context clearly prefers to `working`, whose first is the leader."""
+    """The concept that the context clearly prefers to `at_hand`, whose first is the leader."""
 
     rows: Ints
     context: Inputs
-    working: list[Stored]
+    at_hand: list[Stored]
 
 
 class RecallEquivalent(NamedTuple):
@@ -98,10 +98,10 @@ class Repository:
         return self.concepts.pop(wanted.index(True)) if any(wanted) else None
 
     def _recall_by_context(self, request: RecallByContext) -> Stored | None:
-        everyone = [*request.working, *self.concepts]
-        lanes = side_by_side(everyone, request.rows, everyone[0].model.counts.shape[2])
+        everyone = [*request.at_hand, *self.concepts]
+        lanes = side_by_side(everyone, request.rows, everyone[0].counts.shape[1])
         hinted = suggest_over_first(lanes, request.context, np.zeros(len(everyone)))
-        stored = hinted - len(request.working)
+        stored = hinted - len(request.at_hand)
         return self.concepts.pop(stored) if stored >= 0 else None
 
     def _forget(self, room: int, now: int) -> list[int]:

@@ -9,12 +9,12 @@ import math
 from driftrecall.models.jit.arrays import Floats, Singles
 from driftrecall.models.jit.compiled import part_of_loop, small_part
 
-SPAN = 10.0
+SPAN = 10.0  # Nats: no part is believed beyond odds of about 20,000 to 1.
 WEIGHT, SQUARES = 0, 1  # The two lines of a stack, which has a column for each opinion.
 
-_RATE = 0.1
-_MEMORY = 0.999
-_DAMPING = 1.0
+_RATE = 0.1  # A weight can cross from 0 to 1 within a few dozen labels.
+_MEMORY = 0.999  # Of AdaGrad's squares, so that the weights never stop following.
+_DAMPING = 1.0  # Keeps the first steps small where the gradient is.
 
 
 @part_of_loop

@@ -8,6 +8,7 @@ step must stay as it is. It leaves in place what it does not know, for loading t
 from collections.abc import Callable
 
 from driftrecall.models.persistence.encoding import Stored
+from driftrecall.models.persistence.migrations import version_2
 
 # The first takes version 1 to version 2. Adding one raises the format version.
-MIGRATIONS: list[Callable[[Stored], None]] = []
+MIGRATIONS: list[Callable[[Stored], None]] = [version_2.migrate]

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftrecall.models.jit.arrays import Ints, Keys, Singles
-from driftrecall.models.jit.compiled import part_of_loop
-from driftrecall.models.recall.inputs import Point
-from driftrecall.models.recall.stacking import to_opinion
+from driftrecall.models.jit.arrays import Ints, Keys, Singles, compacted, grown, resized
+from driftrecall.models.jit.compiled import part_of_loop, small_part
+from driftrecall.models.recall.inputs.encoding import MAX_DIMENSIONS, Point
+from driftrecall.models.recall.learners.stacking import to_opinion
 
-WINDOW = 1024
-_NEIGHBOURS = 8
+_WINDOW = 1024  # Small enough to search whole in a few microseconds.
+_NEIGHBOURS = 8  # Further ones would weigh next to nothing.
 _BLOCK = 32  # Distances that are compared with the bound at once.
 _BIT_DISTANCE = 0.5  # Two categories differ in two bits, and so by one standard deviation.
-_PRIOR_VOTES = 0.1
+_PRIOR_VOTES = 0.1  # For every class, so that none is ruled out.
 
 
 class Window(NamedTuple):
@@ -24,6 +24,7 @@ class Window(NamedTuple):
     position: Singles  # [dimension, record]
     signature: Keys  # [2, record]
     label: NDArray[np.int32]
+    given: Ints  # One value: the records that it has been given.
 
 
 class Search(NamedTuple):
@@ -35,17 +36,38 @@ class Search(NamedTuple):
 
 def empty_window() -> Window:
     none = np.zeros(0, np.int32)
-    return Window(np.zeros((0, 0), np.float32), np.zeros((2, 0), np.uint64), none)
+    return Window(
+        np.zeros((0, 0), np.float32), np.zeros((2, 0), np.uint64), none, np.zeros(1, np.int64)
+    )
+
+
+def window_with_room(window: Window, profiles: int) -> Window:
+    position, signature, label, count = window
+    kept = min(grown(len(label), max(count[0] + 1, 8)), _WINDOW)
+    dimensions = min(profiles, MAX_DIMENSIONS)
+    if (dimensions, kept) == position.shape:
+        return window
+    position, signature = resized(position, dimensions, kept), resized(signature, 2, kept)
+    return Window(position, signature, resized(label, kept), count)
+
+
+def keep_dimensions(window: Window, profiles: Ints) -> None:
+    window.position[:] = compacted(window.position, profiles[profiles < len(window.position)])
 
 
 def new_search(window: Window) -> Search:
     return Search(np.zeros(len(window.label), np.float32), np.zeros(_NEIGHBOURS, np.int64))
 
 
+@small_part
+def can_remember(window: Window) -> bool:
+    return bool(min(window.given[0], _WINDOW - 1) < len(window.label))
+
+
 @part_of_loop
-def remember(window: Window, count: int, point: Point, label: int) -> None:
-    """Add record number `count`."""
-    at = count % WINDOW
+def remember(window: Window, point: Point, label: int) -> None:
+    at = window.given[0] % _WINDOW
+    window.given[0] += 1
     for dimension in range(len(window.position)):
         window.position[dimension, at] = point.position[dimension]
     window.signature[0, at], window.signature[1, at] = point.signature[0], point.signature[1]
@@ -53,11 +75,14 @@ def remember(window: Window, count: int, point: Point, label: int) -> None:
 
 
 @part_of_loop
-def vote(window: Window, count: int, point: Point, search: Search, opinion: Singles) -> None:
-    """The opinion of the nearest of the `count` records so far. Nearer ones weigh more."""
-    distance, nearest = search.distance[: min(count, WINDOW)], search.nearest
+def vote(window: Window, point: Point, search: Search, opinion: Singles) -> None:
+    """The opinion of the nearest records, if there are any. Nearer ones weigh more."""
+    count = window.given[0]
+    if not count:
+        return
+    distance, nearest = search.distance[: min(count, _WINDOW)], search.nearest
     _measure(window, point, distance)
-    found = _find_nearest(distance, (count - 1) % WINDOW, nearest)
+    found = _find_nearest(distance, (count - 1) % _WINDOW, nearest)
     for label in range(len(opinion)):
         opinion[label] = _PRIOR_VOTES
     for record in nearest[:found]:

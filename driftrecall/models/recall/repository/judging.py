@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.jit.arrays import Floats, Ints, arrays_of
+from driftrecall.models.jit.arrays import Floats, Ints
 from driftrecall.models.jit.compiled import compiled_in_place
 from driftrecall.models.jit.references import by_reference
-from driftrecall.models.recall.concepts import Concepts, Verdicts, appraise, blank_verdicts
-from driftrecall.models.recall.inputs import Inputs
-from driftrecall.models.recall.memory import RECENT, Memory, Recent, holds_rows, renumbered
-from driftrecall.models.recall.stacking import best_of
-from driftrecall.models.recall.stored import Stored, side_by_side
-from driftrecall.models.recall.tracker import likelihood
+from driftrecall.models.recall.detector.evidence import likelihood
+from driftrecall.models.recall.detector.recent import Labelled
+from driftrecall.models.recall.inputs.encoding import standalone
+from driftrecall.models.recall.learners.concepts import Concepts, Verdicts, appraise, blank_verdicts
+from driftrecall.models.recall.learners.stacking import best_of
+from driftrecall.models.recall.repository.stored import Stored, side_by_side
 
 # Conceptual equivalence (MReC-DFS, equation 3) counts +1 where two models agree and -1 where not.
 _EQUIVALENCE = 0.8
@@ -26,7 +26,7 @@ class Sample(NamedTuple):
     """Labelled records that stand alone: their inputs are indexes into `rows`."""
 
     rows: Ints
-    records: Recent
+    records: Labelled
 
 
 class Fit(NamedTuple):
@@ -36,22 +36,9 @@ class Fit(NamedTuple):
     equivalent: list[bool]
 
 
-def latest(memory: Memory, count: int) -> Sample:
-    labels = int(memory.tracker.status["labels"][0])
-    lines = np.arange(labels - count, labels) % RECENT
-    inputs, shared, outcome = memory.recent
-    rows, compact = standalone(Inputs._make(array[lines] for array in arrays_of(inputs)))
-    return Sample(rows, Recent(compact, shared[lines], outcome[lines]))
-
-
-def standalone(inputs: Inputs) -> tuple[Ints, Inputs]:
-    """The rows that the inputs use, after VOID, and the inputs as indexes into those."""
-    width = inputs.sections["end"].max()
-    inputs = Inputs(inputs.row[:, :width], inputs.value[:, :width].copy(), inputs.sections.copy())
-    used = inputs.row * holds_rows(inputs)
-    present = np.zeros(used.max(initial=0) + 1, bool)
-    present[0] = present[used] = True
-    return np.flatnonzero(present), renumbered(inputs, (np.cumsum(present) - 1)[used])
+def sample_of(records: Labelled) -> Sample:
+    rows, inputs = standalone(records.inputs)
+    return Sample(rows, records._replace(inputs=inputs))
 
 
 def fit_stored(concepts: Sequence[Stored], sample: Sample) -> Fit:
@@ -59,7 +46,7 @@ def fit_stored(concepts: Sequence[Stored], sample: Sample) -> Fit:
     return fit(lanes, range(len(concepts)), sample.records)
 
 
-def fit(concepts: Concepts, lanes: Sequence[int], records: Recent) -> Fit:
+def fit(concepts: Concepts, lanes: Sequence[int], records: Labelled) -> Fit:
     count, _, classes = records.shared.shape
     verdicts = blank_verdicts(len(concepts.about), classes)
     gain, agreed = np.array([_try(concepts, lane, records, verdicts) for lane in lanes]).T
@@ -68,7 +55,7 @@ def fit(concepts: Concepts, lanes: Sequence[int], records: Recent) -> Fit:
 
 
 @compiled_in_place
-def _try(concepts: Concepts, lane: int, records: Recent, verdicts: Verdicts) -> tuple[float, int]:
+def _try(concepts: Concepts, lane: int, records: Labelled, verdicts: Verdicts) -> tuple[float, int]:
     concepts, records = by_reference(concepts), by_reference(records)
     verdicts = by_reference(verdicts)
     gain, agreed, joined = 0.0, 0, verdicts.joined[lane]

@@ -10,14 +10,15 @@ import numpy as np
 
 from driftrecall.models.jit.arrays import Fields, Floats
 from driftrecall.models.jit.compiled import part_of_loop
-from driftrecall.models.recall.sampling import reservoir_place
+from driftrecall.models.recall.inputs.sampling import reservoir_place
 
-BINS = 16
+BINS = 16  # Few enough for a young concept to fill.
 _LARGEST = 1e100  # So that squares stay finite.
-_SAMPLE = 256
-_HORIZON = 8192
+_SAMPLE = 256  # Sixteen values a bin.
+_HORIZON = 8192  # The sample is of about this many of the latest values.
 _SETTLED = 2048  # From here on bins move only if they must, because concepts are built on them.
-_TOLERATED_SHIFT = 0.15
+_TOLERATED_SHIFT = 0.15  # Of any edge's quantile. The sample's own noise stays under this.
+# A value is set against the last few dozen and the last two, for fields whose change is the signal.
 _SLOW_RATE = 1 / 32
 _FAST_RATE = 1 / 2
 _SPREAD_RATE = 1 / 128

@@ -1,0 +1,1 @@
+"""The drift detector. Start at `transitions`: the other modules hold the state that it reads."""

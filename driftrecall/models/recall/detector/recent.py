@@ -1,0 +1,112 @@
+"""The latest labelled records, and how many of them are held back from training."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftrecall.models.jit.arrays import Fields, Ints, Singles, arrays_of, grown, one_line, resized
+from driftrecall.models.jit.compiled import part_of_loop, small_part
+from driftrecall.models.recall.inputs.encoding import Inputs, empty_inputs, holds_rows, renumbered
+from driftrecall.models.recall.learners.concepts import SHARED_OPINIONS
+
+RECENT = 128  # Records kept, and so the longest that a change can stay undecided.
+
+_OUTCOME = np.dtype(
+    [(name, np.int64) for name in ("label", "record", "predicted")]
+    + [("log_likelihood", np.float64)]
+)
+
+
+class Labelled(NamedTuple):
+    """Records as they looked when their labels came."""
+
+    inputs: Inputs
+    shared: Singles  # [record, opinion, class]
+    outcome: Fields  # What the leader predicted, and the mixture's log-likelihood.
+
+
+class Recent(NamedTuple):
+    ring: Labelled  # Label number `n` is in line `n % RECENT`.
+    tally: Fields  # `labels` so far, the last `held` of which have trained no concept yet.
+
+
+def no_recent() -> Recent:
+    shared = np.zeros((0, SHARED_OPINIONS, 0), np.float32)
+    ring = Labelled(empty_inputs(0, 0), shared, np.zeros(0, _OUTCOME))
+    return Recent(ring, one_line(labels=0, held=0))
+
+
+@small_part
+def line_of(recent: Recent, age: int) -> int:
+    """The newest record's age is 1."""
+    return int((recent.tally[0]["labels"] - age) % RECENT)
+
+
+@part_of_loop
+def note_outcome(recent: Recent, truth: int, record: int, predicted: int, mixture: float) -> None:
+    """Of the record that `hold` is about to be given."""
+    outcome = recent.ring.outcome[line_of(recent, 0)]
+    outcome["label"], outcome["record"], outcome["predicted"] = truth, record, predicted
+    outcome["log_likelihood"] = math.log(mixture)
+
+
+@part_of_loop
+def hold(recent: Recent, inputs: Inputs, shared: Singles) -> None:
+    ring, line = recent.ring, line_of(recent, 0)
+    ring.inputs.sections[line] = inputs.sections[0]
+    for at in range(inputs.sections[0]["end"]):
+        ring.inputs.row[line, at] = inputs.row[0, at]
+    for at in range(inputs.sections[0]["end"]):
+        ring.inputs.value[line, at] = inputs.value[0, at]
+    for opinion in range(shared.shape[0]):
+        for label in range(shared.shape[1]):
+            ring.shared[line, opinion, label] = shared[opinion, label]
+    recent.tally[0]["labels"] += 1
+    recent.tally[0]["held"] += 1
+
+
+@small_part
+def let_go(recent: Recent) -> None:
+    recent.tally[0]["held"] = 0
+
+
+@small_part
+def can_hold(recent: Recent, width: int) -> bool:
+    lines, room = recent.ring.inputs.row.shape
+    return bool(width <= room and min(recent.tally[0]["labels"], RECENT - 1) < lines)
+
+
+def latest(recent: Recent, count: int) -> Labelled:
+    """A copy, oldest first."""
+    labels, (inputs, shared, outcome) = int(recent.tally[0]["labels"]), recent.ring
+    lines = np.arange(labels - count, labels) % RECENT
+    chosen = Inputs._make(array[lines] for array in arrays_of(inputs))
+    return Labelled(chosen, shared[lines], outcome[lines])
+
+
+def first_record(recent: Recent, count: int) -> int:
+    """The earliest record among the last `count` labels."""
+    labels = int(recent.tally[0]["labels"])
+    return int(recent.ring.outcome["record"][np.arange(labels - count, labels) % RECENT].min())
+
+
+def recent_with_room(recent: Recent, width: int) -> Recent:
+    ((row, value, sections), shared, outcome), count = recent
+    lines = min(grown(len(row), max(count[0]["labels"] + 1, 8)), RECENT)
+    width = grown(row.shape[1], width)
+    if (lines, width) == row.shape:
+        return recent
+    row, value = resized(row, lines, width), resized(value, lines, width)
+    inputs = Inputs(row, value, resized(sections, lines))
+    return Recent(Labelled(inputs, resized(shared, lines), resized(outcome, lines)), count)
+
+
+def recent_with_classes(recent: Recent, classes: int) -> Recent:
+    shared = resized(recent.ring.shared, *recent.ring.shared.shape[:2], classes)
+    return recent._replace(ring=recent.ring._replace(shared=shared))
+
+
+def renumber_recent(recent: Recent, new_row: Ints) -> None:
+    inputs = recent.ring.inputs
+    inputs.row[:] = renumbered(inputs, new_row[inputs.row * holds_rows(inputs)]).row

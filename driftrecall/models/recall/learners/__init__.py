@@ -1,0 +1,1 @@
+"""What has an opinion of a record: each concept's base learners, and the short-term memory."""

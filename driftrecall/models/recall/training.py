@@ -1,0 +1,64 @@
+"""What can be done with a labelled record. The detector's transitions say which, and when."""
+
+from driftrecall.models.jit.compiled import compiled_in_place, inlined
+from driftrecall.models.jit.references import by_reference
+from driftrecall.models.recall.detector.evidence import CHALLENGER, drop_case
+from driftrecall.models.recall.detector.recent import hold, let_go, line_of
+from driftrecall.models.recall.detector.reigns import count_label, leader_of
+from driftrecall.models.recall.learners.concepts import appraise, note_use, restart, train
+from driftrecall.models.recall.learners.label_history import note_label
+from driftrecall.models.recall.learners.neighbours import remember
+from driftrecall.models.recall.learners.registry import erase_each
+from driftrecall.models.recall.memory import Memory, Scratch
+
+
+@inlined
+def keep(memory: Memory, scratch: Scratch, truth: int) -> None:
+    """Hold the record that `read` has read. The short-term memory takes it at once."""
+    hold(memory.recent, scratch.inputs, scratch.shared)
+    count_label(memory.reigns)
+    note_label(memory.history, truth)
+    if memory.layout.used[0]["codes"]:
+        remember(memory.window, scratch.point, truth)
+
+
+@inlined
+def teach(memory: Memory, scratch: Scratch, lane: int, truth: int) -> None:
+    """Train one lane on the record that `read` has read."""
+    train(memory.concepts, lane, scratch.inputs, 0, truth, scratch.verdicts)
+
+
+@inlined
+def release(memory: Memory, scratch: Scratch, just_read: bool) -> None:
+    """Train the leader on the held records."""
+    concepts, leader, verdicts = memory.concepts, leader_of(memory.reigns), scratch.verdicts
+    ring, count = memory.recent.ring, memory.recent.tally[0]
+    for age in range(count["held"], 0, -1):
+        line = line_of(memory.recent, age)
+        truth = ring.outcome[line]["label"]
+        if not just_read:
+            appraise(concepts, leader, ring.inputs, line, ring.shared[line], verdicts)
+        note_use(concepts, leader, verdicts, truth, count["labels"])
+        train(concepts, leader, ring.inputs, line, truth, verdicts)
+    let_go(memory.recent)
+
+
+@inlined
+def dismiss_challenger(memory: Memory, records: int) -> None:
+    """Blank the challenger, which has learnt from none but so many of the last records.
+
+    Erasing their rows is far quicker than blanking all.
+    """
+    concepts, recent = memory.concepts, memory.recent
+    for age in range(records, 0, -1):
+        erase_each(concepts.models, CHALLENGER, recent.ring.inputs, line_of(recent, age))
+    restart(concepts, CHALLENGER, leader_of(memory.reigns))
+    drop_case(memory.evidence, CHALLENGER)
+
+
+@compiled_in_place
+def settle(memory: Memory, scratch: Scratch) -> None:
+    """For a new leader: give it the held records, and blank the challenger."""
+    memory, scratch = by_reference(memory), by_reference(scratch)
+    release(memory, scratch, False)
+    dismiss_challenger(memory, memory.concepts.about[CHALLENGER]["records"])
