@@ -24,15 +24,6 @@ def arrays_of(group: tuple[Any, ...]) -> tuple[NDArray[Any], ...]:
     return group
 
 
-def check_types(loaded: tuple[Any, ...], usual: tuple[Any, ...]) -> None:
-    """For nested tuples of arrays that will reach an `unchecked` loop."""
-    for own, other in zip(loaded, usual, strict=True):
-        if isinstance(other, tuple):
-            check_types(own, other)
-        elif (own.dtype, own.ndim) != (other.dtype, other.ndim):
-            raise TypeError(f"{own.ndim} axes of {own.dtype}, not {other.ndim} of {other.dtype}")
-
-
 def one_line(**first_values: float) -> Fields:
     """Named scalars that a compiled loop can change. Each is a float or an integer, as given."""
     return np.array([tuple(first_values.values())], _line_type(*first_values.items()))

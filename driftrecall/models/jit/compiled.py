@@ -68,7 +68,7 @@ def inlined(function: Function) -> Function:
 def unchecked(loop: Function) -> Function:
     """The loop without numba's look at its arguments, which costs half a microsecond an array.
 
-    Only for arguments whose types never vary. Loaded arrays must first pass `check_types`.
+    Only for arguments whose types never vary. Loading a snapshot checks those of its arrays.
     """
     # An ordered dict's own `values` would hash each version's types, which is slower still.
     versions: list[Any] = list(dict.values(getattr(loop, "overloads", {})))
