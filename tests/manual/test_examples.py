@@ -15,7 +15,7 @@ import pytest
 
 from tests.brokers import free_port
 from tests.deployments import PATIENCE, ROOT, eventually
-from tests.manual.pages import PAGES, blocks
+from tests.manual.pages import PAGES, README, TUTORIAL, blocks
 
 _ADDRESS = re.compile(r"[a-z]+://[\w.:-]+|\b[a-z0-9][\w.-]*:\d{4,5}\b")
 
@@ -112,15 +112,31 @@ def follow(request, tmp_path, broker, prefix):
 
 
 def test_kcat_drives_the_readme(follow):
-    printed = follow(PAGES[0]).splitlines()
+    printed = follow(README).splitlines()
     predictions = [json.loads(line) for line in printed if line.startswith('{"id"')][:3]
     assert [each["id"] for each in predictions] == ["t-1", "t-2", "t-3"]
     assert (predictions[0]["label"], predictions[2]["label"]) == (None, "billing")
 
 
+def test_the_tutorial_recalls_a_concept_with_no_new_label(follow):
+    printed = follow(TUTORIAL)
+    assert re.findall(r"(\w+day): (\w+), by concept (\d+)", printed) == [
+        ("friday", "billing", "0"),
+        ("sunday", "helpdesk", "1"),
+        ("monday", "billing", "0"),
+    ]
+    assert "recalled: concept 0, from context" in printed
+    shown = "".join(block.code for block in blocks(TUTORIAL) if block.language == "text")
+    assert printed.startswith(shown)
+
+
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES[1:] if any(block.runs for block in blocks(page))],
+    [
+        page
+        for page in PAGES
+        if page not in (README, TUTORIAL) and any(block.runs for block in blocks(page))
+    ],
     ids=lambda page: page.name,
 )
 def test_a_page_can_be_followed(follow, page):
