@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo quick test lint bench
 
 # DATA=file replays that file instead of the generated stream. It reaches the shell as a variable,
 # so any file name is safe.
@@ -10,8 +10,12 @@ export DATA
 demo: $(VENV)/installed
 	@$(BIN)/driftrecall demo $${DATA:+"$$DATA"}
 
+quick: $(VENV)/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m 'not (kafka or browser or shared)'
+
+# Three processes keep two cores busy, since a test with a broker waits for much of its time.
 test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder --durations 15
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

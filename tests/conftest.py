@@ -12,15 +12,37 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-NEED_KAFKA = ("agents", "end_to_end", "faults", "manual")
+# The marker that each fixture earns a test. `make quick` runs the tests that have none.
+NEEDS = {
+    "broker": "kafka",
+    "kafka": "kafka",
+    "secured": "kafka",
+    "browser": "browser",
+    "shared": "shared",
+}
+# Fixtures that take seconds to start, so one process runs all their tests. The longest come first.
+COSTLY = ("kafka", "service", "served", "secured", "browser")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """In a parallel run, one process takes the tests with brokers, which mostly wait."""
+def pytest_collection_modifyitems(config, items):
     for item in items:
-        if item.path.parent.name in NEED_KAFKA or "broker" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("kafka"))
+        for fixture in NEEDS.keys() & item.fixturenames:
+            item.add_marker(NEEDS[fixture])
+        if group := costly_fixture(item):
+            item.add_marker(pytest.mark.xdist_group(group))
+    if hasattr(config, "workerinput"):
+        items.sort(key=longest_first)
+
+
+def costly_fixture(item):
+    return next((fixture for fixture in COSTLY if fixture in item.fixturenames), None)
+
+
+def longest_first(item):
+    """A parallel run ends on short tests, so that its processes finish together."""
+    group = costly_fixture(item)
+    return COSTLY.index(group) if group else len(COSTLY), not item.get_closest_marker("kafka")
 
 
 @pytest.fixture(scope="session")

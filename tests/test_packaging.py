@@ -30,6 +30,7 @@ def test_compose_leads_the_worker_to_its_broker(monkeypatch):
     assert SERVICES["kafka"]["image"] == IMAGE
 
 
+@pytest.mark.kafka
 def test_local_kafka_says_when_its_port_is_taken(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

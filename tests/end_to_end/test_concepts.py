@@ -37,6 +37,7 @@ def test_a_deployment_and_a_saved_model_show_the_same(saved, deployed):
     assert "text:" in shown
 
 
+@pytest.mark.usefixtures("service")
 @pytest.mark.parametrize("place", ["saved", "deployed"])
 def test_a_concept_is_named_pinned_and_forgotten(request, place):
     store = request.getfixturevalue(place)

@@ -4,7 +4,11 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.end_to_end.commands import run, write_lines
+
+pytestmark = pytest.mark.kafka  # The demo starts an embedded broker.
 
 
 def demo(folder, *arguments, **environment):
