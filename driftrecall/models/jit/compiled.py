@@ -1,23 +1,17 @@
 """Compiles loops with numba, and caches them where a read-only install can write."""
 
-import hashlib
-import os
-import re
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from numba.extending import models, register_model
 
 from driftrecall.errors import DriftrecallError
+from driftrecall.models.jit.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_ROOT = Path(__file__).parents[3]
-_OWN_IMPORT = re.compile(rb"^from (driftrecall[\w.]*) import \(?([\w, ]*)", re.MULTILINE)
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -87,7 +81,7 @@ def _cached(function: Function, **options: object) -> Function:
     jit = numba.njit(cache=True, nogil=True, **_OPTIONS, **options)
     # numba reads its folder when it decorates, so other users of numba keep their own.
     usual = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = folder = str(_cache_folder(Path(function.__code__.co_filename)))
+    numba.config.CACHE_DIR = folder = str(cache_folder(Path(function.__code__.co_filename).parent))
     try:
         return cast(Function, jit(function))
     except RuntimeError as error:
@@ -96,21 +90,3 @@ def _cached(function: Function, **options: object) -> Function:
         ) from error
     finally:
         numba.config.CACHE_DIR = usual
-
-
-@cache
-def _cache_folder(module: Path) -> Path:
-    """Named after all the source that a loop can call: numba watches only the loop's own file."""
-    sources = [module]
-    digest = hashlib.sha256()
-    for source in sources:
-        text = source.read_bytes()
-        digest.update(text)
-        for package, names in _OWN_IMPORT.findall(text):
-            base = _ROOT.joinpath(*package.decode().split("."))
-            for path in (base, *(base / name for name in re.findall(r"\w+", names.decode()))):
-                imported = path.with_suffix(".py")
-                if imported.is_file() and imported not in sources:
-                    sources.append(imported)
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("driftrecall")
-    return Path(root, "compiled", digest.hexdigest()[:16])
