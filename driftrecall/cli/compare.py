@@ -3,7 +3,7 @@
 import click
 
 from driftrecall.cli.options import name_value_pairs
-from driftrecall.cli.trial_options import DATA_FILE, DataOptions, data_options
+from driftrecall.cli.trial_options import DATA_FILE, DataOptions, data_options, positive_option
 from driftrecall.models.registry import DEFAULT_STRATEGY
 
 Entries = dict[str, tuple[str, dict[str, str]]]
@@ -32,8 +32,11 @@ def _entries(context: click.Context, option: click.Parameter, given: tuple[str, 
     help="Repeatable, or separated by commas. The others are tested against the first.",
 )
 @data_options
+@positive_option
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
-def compare(files: tuple[str, ...], entries: Entries, data: DataOptions, as_json: bool) -> None:
+def compare(
+    files: tuple[str, ...], entries: Entries, data: DataOptions, positive: str | None, as_json: bool
+) -> None:
     """Score several strategies on one data set, and test their differences."""
     from driftrecall.cli.notices import activity, announce_compiling
     from driftrecall.cli.results import print_comparison, print_json
@@ -43,7 +46,7 @@ def compare(files: tuple[str, ...], entries: Entries, data: DataOptions, as_json
     dataset = data.dataset(files)
     contenders: list[Contender] = []
     with activity(lambda: f"{len(contenders)} of {len(entries)} strategies done"):
-        contenders.extend(compare(dataset, data.schedule(), entries))
+        contenders.extend(compare(dataset, data.schedule(), entries, positive))
     if as_json:
         print_json({"strategies": contenders})
     else:

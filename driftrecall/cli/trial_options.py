@@ -70,8 +70,9 @@ class DataOptions:
 
 @dataclass(frozen=True)
 class OutputOptions:
-    """Where a trial's results go."""
+    """What a trial's results hold, and where they go."""
 
+    positive: str | None = None
     predictions: Path | None = None
     events: Path | None = None
     report: Path | None = None
@@ -87,7 +88,7 @@ class OutputOptions:
                 files.enter_context(replacing(path)) if path else None
                 for path in (self.predictions, self.events)
             )
-            yield Trial(dataset, schedule, predictions, events)
+            yield Trial(dataset, schedule, predictions, events, self.positive)
 
     def present(
         self, trial: "Trial", result: "Result", streams: Mapping[str, "Stream"] | None = None
@@ -177,9 +178,17 @@ data_options = _bundled(
     click.option("--seed", default=0, show_default=True, help="Draws the labels that arrive."),
 )
 
+positive_option = click.option(
+    "--positive",
+    metavar="CLASS",
+    help="Also score this class's probability: AUC, average precision, log loss, and precision "
+    "and recall by threshold.",
+)
+
 output_options = _bundled(
     "output",
     OutputOptions,
+    positive_option,
     click.option("--predictions", type=OUTPUT_FILE, help="Write the predictions as JSON Lines."),
     click.option("--events", type=OUTPUT_FILE, help="Write the drift events as JSON Lines."),
     click.option("--report", type=OUTPUT_FILE, help="Write a report, as one HTML page."),

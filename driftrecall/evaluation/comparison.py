@@ -23,14 +23,17 @@ class Contender(Result, kw_only=True):
 
 
 def compare(
-    dataset: Batches, schedule: Schedule, entries: Mapping[str, tuple[str, Mapping[str, object]]]
+    dataset: Batches,
+    schedule: Schedule,
+    entries: Mapping[str, tuple[str, Mapping[str, object]]],
+    positive: str | None = None,
 ) -> Iterator[Contender]:
     """`entries` are strategies with their settings, by the name to show."""
     for strategy, settings in entries.values():
         create_strategy(strategy, settings)  # A slip in the last is found before the first runs.
     first = None
     for name, (strategy, settings) in entries.items():
-        trial = Trial(dataset, schedule)
+        trial = Trial(dataset, schedule, positive=positive)
         result = evaluate(trial, strategy, settings, costs=True).result
         contender = Contender(**msgspec.structs.asdict(result), strategy=name)
         hits = trial.outcomes().hits

@@ -35,7 +35,7 @@ def evaluate(
     streams: dict[str, Stream] = {}
     stopwatch = Stopwatch()
     process = stopwatch.process if costs else Stream.process
-    brief = not costs and not trial.writes_predictions
+    brief = not costs and not trial.needs_every_probability
     for batch in trial.messages():
         answers = {}
         for name, messages in by_stream(batch).items():

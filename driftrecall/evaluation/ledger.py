@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftrecall.models.messages import ClassLabel, Prediction, class_name
+from driftrecall.evaluation.positive import Forecasts
+from driftrecall.models.messages import ClassLabel, Label, Message, Prediction, Record, class_name
 
 NO_CLASS = -1
 
@@ -28,11 +29,20 @@ class Outcomes(NamedTuple):
     truth: NDArray[np.int32]
     predicted: NDArray[np.int32]  # NO_CLASS for a null label.
     previous: NDArray[np.int32]  # The class of the stream's last labelled record.
+    latest: NDArray[np.int32]  # The last label that had reached the stream by then.
     confidence: NDArray[np.float32]  # The greatest probability.
+    positive: str | None
+    probability: NDArray[np.float64]  # Of the `positive` class, and empty without one.
 
     @property
     def hits(self) -> NDArray[np.bool_]:
         return np.asarray(self.truth == self.predicted)
+
+    def forecasts(self) -> Forecasts:
+        """Of the `positive` class. A null prediction has no probability, so it is left out."""
+        answered = self.predicted != NO_CLASS
+        is_positive = np.array([name == self.positive for name in self.classes], bool)
+        return Forecasts(is_positive[self.truth[answered]], self.probability[answered])
 
 
 class Classes(dict[str, int]):
@@ -62,10 +72,12 @@ class Classes(dict[str, int]):
 class StreamLedger:
     """A stream's predictions come in the order of its records, so the two pair up by count."""
 
-    def __init__(self, classes: Classes) -> None:
-        self._classes = classes
+    def __init__(self, classes: Classes, positive: str | None = None) -> None:
+        self._classes, self._positive = classes, positive
         self.position, self.truth = array("q"), array("i")
         self.predicted, self.confidence = array("i"), array("f")
+        self.probability = array("d")  # Rounding would tie probabilities that differ.
+        self.latest, self._last_delivered = array("i"), NO_CLASS
         self.concept = array("i")  # Negative where there was none.
         self.first_record = 0  # The stream's own number for it, if the stream had a past.
 
@@ -76,6 +88,19 @@ class StreamLedger:
     def add_label(self, record: int, label: ClassLabel) -> None:
         [self.truth[record]] = self._classes.indexes([label])
 
+    def add_deliveries(self, messages: Iterable[Message]) -> None:
+        """Takes what the learner is sent, in that order, to know the labels that it had."""
+        carriers = [each for each in messages if type(each) is Record or type(each) is Label]
+        labels = self._classes.indexes([each.label for each in carriers])
+        last, latest = self._last_delivered, []
+        for message, label in zip(carriers, labels, strict=True):
+            if type(message) is Record:
+                latest.append(last)
+            if label != NO_CLASS:
+                last = label
+        self.latest.fromlist(latest)
+        self._last_delivered = last
+
     def add_predictions(self, predictions: Sequence[Prediction]) -> None:
         if not self.predicted:
             self.first_record = predictions[0].record
@@ -84,18 +109,32 @@ class StreamLedger:
         self.confidence.fromlist(
             [max(p.probabilities.values()) if p.probabilities else 0 for p in predictions]
         )
+        if self._positive is not None:
+            self.probability.fromlist([p.probabilities.get(self._positive, 0) for p in predictions])
 
 
-def outcomes(ledgers: Sequence[StreamLedger], classes: Classes) -> Outcomes:
-    parts = []
+def outcomes(ledgers: Sequence[StreamLedger], classes: Classes, positive: str | None) -> Outcomes:
+    parts, probabilities = [], []
     for ledger in ledgers:
         scored = np.flatnonzero(np.array(ledger.truth[: len(ledger.predicted)]) != NO_CLASS)
-        position, truth, predicted, confidence = (
-            np.array(column)[scored]
-            for column in (ledger.position, ledger.truth, ledger.predicted, ledger.confidence)
-        )
+        kept = ledger.position, ledger.truth, ledger.predicted, ledger.latest, ledger.confidence
+        position, truth, predicted, latest, confidence = (np.array(each)[scored] for each in kept)
         previous = np.insert(truth, 0, NO_CLASS)[:-1]
-        parts.append((position, truth, predicted, previous, confidence))
+        parts.append((position, truth, predicted, previous, latest, confidence))
+        if positive is not None:
+            probabilities.append(np.array(ledger.probability)[scored])
     columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     order = np.argsort(columns[0])
-    return Outcomes(list(classes), *(column[order] for column in columns))
+    position, truth, predicted, previous, latest, confidence = (each[order] for each in columns)
+    probability = np.concatenate(probabilities)[order] if probabilities else np.empty(0)
+    return Outcomes(
+        list(classes),
+        position,
+        truth,
+        predicted,
+        previous,
+        latest,
+        confidence,
+        positive,
+        probability,
+    )

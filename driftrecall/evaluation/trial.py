@@ -48,7 +48,8 @@ class Result(Scores, kw_only=True):
 class Trial:
     """Give `messages` to a learner, `take` what it says, then ask for the `result`.
 
-    The messages may be drawn ahead of the answers.
+    The messages may be drawn ahead of the answers. `positive` names a class whose probability is
+    to be scored too.
     """
 
     def __init__(
@@ -57,9 +58,11 @@ class Trial:
         schedule: Schedule | None = None,
         predictions_file: IO[bytes] | None = None,
         events_file: IO[bytes] | None = None,
+        positive: str | None = None,
     ) -> None:
         self.dataset = dataset
         self.schedule = schedule or Schedule()
+        self.positive = positive
         self.records = 0  # Handed out so far.
         self.predicted = 0
         self.events: list[DriftEvent] = []
@@ -68,8 +71,8 @@ class Trial:
         self._predictions_file, self._events_file = predictions_file, events_file
 
     @property
-    def writes_predictions(self) -> bool:
-        return self._predictions_file is not None
+    def needs_every_probability(self) -> bool:
+        return self._predictions_file is not None or self.positive is not None
 
     def messages(self) -> Iterator[list[Message]]:
         """The data set, with its labels delayed or withheld as the schedule says."""
@@ -80,7 +83,7 @@ class Trial:
                 run: list[Any] = list(alike)
                 courier = couriers.get(stream)
                 if courier is None:
-                    ledger = self.ledgers[stream] = StreamLedger(self._classes)
+                    ledger = self.ledgers[stream] = StreamLedger(self._classes, self.positive)
                     courier = couriers[stream] = Courier(stream, self.schedule, ledger)
                 if kind is Record:
                     courier.records(run, self.records, sent)
@@ -91,11 +94,16 @@ class Trial:
                 else:
                     sent += run
             if sent:
-                yield sent
+                yield self._delivered(sent)
         if not self.records:
             raise InputError("the data set holds no records")
         if late := [label for courier in couriers.values() for label in courier.last_labels()]:
-            yield late
+            yield self._delivered(late)
+
+    def _delivered(self, messages: list[Message]) -> list[Message]:
+        for stream, own in by_stream(messages).items():
+            self.ledgers[stream].add_deliveries(own)
+        return messages
 
     def take(self, predictions: Sequence[Prediction], events: Sequence[DriftEvent] = ()) -> None:
         """Each stream's predictions must come in order, under the name that `messages` gave it."""
@@ -109,7 +117,7 @@ class Trial:
             self._events_file.write(_encode_lines(events))
 
     def outcomes(self) -> Outcomes:
-        return outcomes(list(self.ledgers.values()), self._classes)
+        return outcomes(list(self.ledgers.values()), self._classes, self.positive)
 
     def result(self, summaries: Sequence[Summary]) -> Result:
         """`summaries` are the streams' own, taken after their last message."""

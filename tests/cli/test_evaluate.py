@@ -5,6 +5,7 @@ import sys
 import msgspec
 import numba
 import pytest
+from sklearn import metrics
 
 from driftrecall import Classifier
 from driftrecall.models.stream import Stream
@@ -73,6 +74,40 @@ def test_compare_tests_each_strategy_against_the_first(stream):
     assert (first["p_value"], same["p_value"]) == (None, 1)
     assert 0 < worse["p_value"] < 1
     assert "nb:max_classes=9" in run("compare", stream, *named).stdout
+
+
+def test_a_class_is_scored_by_its_own_probability_even_where_another_won(stream, tmp_path):
+    options = ("--strategy", "nb", "--label-delay", 5)
+    plain = run_json("evaluate", stream, *options, "--predictions", tmp_path / "predictions")
+    result = run_json("evaluate", stream, *options, "--positive", "later")
+    answered = [
+        (record["label"] == "later", prediction["probabilities"].get("later", 0))
+        for record, prediction in zip(
+            lines_of(stream), lines_of(tmp_path / "predictions"), strict=True
+        )
+        if prediction["label"]
+    ]
+    assert result["auc"] == pytest.approx(metrics.roc_auc_score(*zip(*answered, strict=True)))
+    assert result["unanswered_records"] == 900 - len(answered) == 6
+    assert all(result[name] == each for name, each in plain.items() if each is not None)
+    assert plain["auc"] is None
+
+    half = next(each for each in result["thresholds"] if each["threshold"] == 0.5)
+    shown = " ".join(run("evaluate", stream, *options, "--positive", "later").stdout.split())
+    assert f"AUC {result['auc']:.3f}" in shown
+    assert f"50% {half['flagged']} {half['precision']:.2%} {half['recall']:.2%}" in shown
+    assert f"last label to arrive {result['late_previous_label_accuracy']:.2%}" in shown
+
+    compared = ("compare", stream, *options, "--strategy", "majority", "--positive", "later")
+    assert run_json(*compared)["strategies"][0]["auc"] == result["auc"]
+    assert f"{100 * half['precision']:.1f}/{100 * half['recall']:.1f}" in run(*compared).stdout
+
+
+@pytest.mark.parametrize("command", [("evaluate",), ("compare", "--strategy", "majority")])
+def test_a_positive_class_that_never_occurs_draws_one_warning(saved, command):
+    shown = run(*command, saved(TABLE), *PREVIOUS, "--positive", "B")
+    assert shown.stderr.count("class 'B', so it cannot be scored: the classes are 'b', 'a'") == 1
+    assert "60.00%" in shown.stdout
 
 
 def test_adults_two_spellings_draw_one_warning(shared):

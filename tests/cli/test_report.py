@@ -2,11 +2,13 @@
 
 import os
 import shutil
+from statistics import mean
 
 import msgspec
 import pytest
 from selenium import webdriver
 
+from driftrecall.evaluation.report.curves import SIDE
 from tests.files import json_lines, lines_of, run, run_json
 from tests.streams import mixed_records
 
@@ -79,6 +81,22 @@ def test_the_report_shows_what_the_run_found(browser, report, saved, tmp_path):
     assert (hits, hits + misses) == (round(1800 * result["accuracy"]), 1800)
 
 
+def test_the_curves_of_one_class_and_the_late_baseline(browser, report, saved):
+    path = saved(json_lines(msgspec.to_builtins(list(mixed_records(900)))), "stream.jsonl")
+    result = report(path, "--strategy", "nb", "--positive", "skip", "--label-delay", 20)
+    scores = [result[name] for name in ("auc", "average_precision", "log_loss")]
+    assert texts(browser, "#positive dd") == [f"{score:.3f}" for score in scores]
+    [curve] = found(browser, "#precision polyline.learner")
+    depths = [float(point.split(",")[1]) for point in curve.get_attribute("points").split()]
+    assert 1 - mean(depths) / SIDE == pytest.approx(result["average_precision"], abs=0.005)
+    counts = [hint.split()[-1] for hint in texts(browser, "#calibration .dot title")]
+    assert sum(map(int, counts)) == 900 - result["unanswered_records"]
+    assert len(found(browser, "#thresholds tr")) == 1 + len(result["thresholds"])
+
+    assert texts(browser, "header dd")[2] == f"{result['late_previous_label_accuracy']:.1%}"
+    assert found(browser, "#accuracy polyline.latest")
+
+
 def test_users_text_stays_text(browser, report, saved):
     records = [
         {
@@ -89,7 +107,8 @@ def test_users_text_stays_text(browser, report, saved):
         }
         for number in range(600)
     ]
-    report(saved(json_lines(records), "<i>&lt;.jsonl"))
+    report(saved(json_lines(records), "<i>&lt;.jsonl"), "--positive", MARKUP + "y")
+    assert texts(browser, "#positive bdi") == [MARKUP + "y"]
     assert texts(browser, "h1") == ["<i>&lt;.jsonl"]
     assert MARKUP + "0" in texts(browser, "h3")
     assert MARKUP + "y" in texts(browser, "#confusion th")
@@ -98,7 +117,8 @@ def test_users_text_stays_text(browser, report, saved):
 
 
 def test_a_strategy_with_no_concepts_on_a_single_record(browser, report, saved):
-    report(saved("x,y\n1,a\n"), "--strategy", "majority")
+    report(saved("x,y\n1,a\n"), "--strategy", "majority", "--positive", "a")
+    assert "no curves" in texts(browser, "#positive")[0]
     assert len(found(browser, "#accuracy polyline")) == 2
     assert texts(browser, "#confusion .miss") == ["1"]
 

@@ -38,10 +38,11 @@ def test_a_named_stream_goes_on_learning(small, address, tmp_path, prefix):
 def test_late_and_missing_labels_in_several_streams(address, tmp_path):
     pairs = zip(colours(300, stream="a"), colours(300, stream="b")[::-1], strict=True)
     file = write_lines(tmp_path / "two.jsonl", [record for pair in pairs for record in pair])
-    options = file, "--label-delay=40", "--label-rate=0.5", "--seed=3"
+    options = file, "--label-delay=40", "--label-rate=0.5", "--seed=3", "--positive=true"
     replayed = scored(tmp_path, "replay", *options, *address)
     evaluated = scored(tmp_path, "evaluate", *options)
     assert replayed[0] == evaluated[0]
+    assert replayed[0]["auc"] > 0.5
     assert sorted(map(json.dumps, replayed[1])) == sorted(map(json.dumps, evaluated[1]))
 
 

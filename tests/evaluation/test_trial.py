@@ -91,6 +91,21 @@ def test_disordered_labels_are_scored_as_the_learner_joins_them():
     assert result.accuracy == direct.counters.correct / direct.counters.labelled
 
 
+def test_the_late_baseline_repeats_the_last_label_to_arrive():
+    records = [record(at, label) for at, label in enumerate("aabbb")]
+    for delay, late in ((0, 0.6), (1, 0.2), (5, 0)):
+        result = evaluate(Trial(Messages(records), Schedule(delay=delay)), "majority").result
+        assert (result.previous_label_accuracy, result.late_previous_label_accuracy) == (0.6, late)
+
+
+@pytest.mark.parametrize("schedule", [{}, {"delay": 7}, {"rate": 0.3}, {"apart": True}])
+def test_the_late_baseline_is_what_a_learner_that_repeats_would_score(schedule):
+    messages = disordered(mixed_records(300))
+    messages[100:100] = [record(at, "aab"[at % 3], "other") for at in range(40)]
+    result = evaluate(Trial(Messages(messages, 17), Schedule(**schedule)), "previous-label").result
+    assert result.late_previous_label_accuracy == result.accuracy != result.previous_label_accuracy
+
+
 def test_streams_are_learnt_apart():
     records = [record(at // 2, "ab"[at % 2], "st"[at % 2]) for at in range(20)]
     result = evaluate(Trial(Messages(records)), "previous-label").result

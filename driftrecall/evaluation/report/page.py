@@ -9,7 +9,7 @@ from rich.filesize import decimal
 
 from driftrecall.evaluation.evaluate import evaluate
 from driftrecall.evaluation.ledger import Outcomes
-from driftrecall.evaluation.report import charts
+from driftrecall.evaluation.report import charts, curves
 from driftrecall.evaluation.report.timeline import Timeline, timeline
 from driftrecall.evaluation.trial import Result, Trial
 from driftrecall.models.outputs import Concept
@@ -26,6 +26,11 @@ class StreamView(NamedTuple):
     timeline: Timeline
     concepts: list[Concept]
     held: int
+
+
+class Curves(NamedTuple):
+    precision: curves.Square
+    calibration: curves.Square
 
 
 class Confusion(NamedTuple):
@@ -48,6 +53,8 @@ def report_page(trial: Trial, result: Result, streams: Mapping[str, Stream]) -> 
         width=charts.WIDTH,
         window=window,
         accuracy=_accuracy_chart(trial, outcomes, forgetful, window),
+        labels_lag=_labels_lag(outcomes),
+        curves=_curves(outcomes, forgetful) if result.average_precision is not None else None,
         forgetful_accuracy=forgetful.hits.mean() if forgetful else None,
         errors=int((~outcomes.hits).sum()),
         forgetful_errors=int((~forgetful.hits).sum()) if forgetful else None,
@@ -77,7 +84,7 @@ def _template() -> jinja2.Template:
 def _without_memory(trial: Trial, learner: Stream) -> Outcomes | None:
     if learner.settings.get("memory") is not True:
         return None
-    rerun = Trial(trial.dataset, trial.schedule)
+    rerun = Trial(trial.dataset, trial.schedule, positive=trial.positive)
     evaluate(rerun, learner.strategy_name, learner.settings | {"memory": False})
     return rerun.outcomes()
 
@@ -87,12 +94,19 @@ def _window(records: int) -> int:
     return max(int(float(f"{records / 50:.0e}")), 20)
 
 
+def _labels_lag(outcomes: Outcomes) -> bool:
+    """Whether the previous record's label was ever other than the last to have arrived."""
+    return not np.array_equal(outcomes.previous, outcomes.latest)
+
+
 def _accuracy_chart(
     trial: Trial, outcomes: Outcomes, forgetful: Outcomes | None, window: int
 ) -> charts.Chart | None:
     if not len(outcomes.truth):
         return None
     hits = [("previous", "Previous label", outcomes.truth == outcomes.previous)]
+    if _labels_lag(outcomes):
+        hits.append(("latest", "Last label to arrive", outcomes.truth == outcomes.latest))
     hits += [("forgetful", "With no memory", forgetful.hits)] if forgetful else []
     hits.append(("learner", "This learner", outcomes.hits))
     # The first few records alone would stretch the scale to zero.
@@ -106,6 +120,14 @@ def _accuracy_chart(
 def _saved_chart(trial: Trial, outcomes: Outcomes, forgetful: Outcomes) -> charts.Chart:
     saved: charts.Series = np.cumsum(outcomes.hits) - np.cumsum(forgetful.hits)
     return charts.line_chart(outcomes.position, trial.records, [("learner", "Saved", saved)], 130)
+
+
+def _curves(outcomes: Outcomes, forgetful: Outcomes | None) -> Curves:
+    forecasts = outcomes.forecasts()
+    return Curves(
+        curves.precision_chart(forecasts, forgetful.forecasts() if forgetful else None),
+        curves.calibration_chart(forecasts),
+    )
 
 
 def _stream_view(trial: Trial, name: str, stream: Stream | None) -> StreamView:
