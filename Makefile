@@ -25,6 +25,7 @@ lint: $(VENV)/installed-dev
 
 bench: $(VENV)/installed-benchmark
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.late_labels
 	$(BIN)/python -m benchmarks.kafka_speed
 
 $(BIN)/pip:
