@@ -85,15 +85,17 @@ class Admission:
                 message.id = "{}-{}-{}".format(*places[origin], offset)
             if (partition := routes.get(message.stream)) is None:
                 partition = routes[message.stream] = partition_of(message.stream, self._partitions)
+            stamp = raw.timestamp()[1]
             room[partition] -= size + _ENVELOPE_BYTES
             if room[partition] < 0:
                 room[partition] = _ENTRY_BYTES - size
-                filling[partition] = self._empty(places, raw.timestamp()[1])
+                filling[partition] = self._empty(places, stamp)
                 batches.append((partition, filling[partition]))
             batch = filling[partition]
             batch.messages.append(message)
             batch.origins.append(origin)
             batch.offsets.append(offset)
+            batch.stamps.append(stamp - batch.time)  # type: ignore[union-attr]
         for partition, batch in batches:
             _write(batch, partition, outbox)
         return outbox
@@ -110,7 +112,13 @@ class Admission:
 
     def _empty(self, places: list[tuple[str, int]], time: int) -> Batch:
         return Batch(
-            setup=self._setup, time=time, partitions=places, origins=[], offsets=[], messages=[]
+            setup=self._setup,
+            time=time,
+            partitions=places,
+            origins=[],
+            offsets=[],
+            messages=[],
+            stamps=[],
         )
 
 

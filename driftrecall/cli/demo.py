@@ -57,6 +57,10 @@ def demo(file: str | None, strategy: str, settings: dict[str, str], data: DataOp
             on_progress=on_progress,
         )
 
+    if "default_label" in settings:
+        # The embedded broker has gone, and with it the worker's streams.
+        trial.finish(evaluate(Trial(trial.dataset, trial.schedule), strategy, settings).streams)
+        forgetful[1].update({name: settings[name] for name in settings if "default_label" in name})
     baseline = evaluate(Trial(trial.dataset, trial.schedule), *forgetful).result
     rival = "the same learner with no memory" if has_memory else "ddm, which has no memory"
     print_events(trial, None if file else true_place)

@@ -70,8 +70,11 @@ def replay(
             on_progress=advance,
         )
     streams = read_streams(connection, topics, trial.ledgers)
+    trial.finish(streams)
     result = trial.result([each.summary() for each in streams.values()])
     for each in streams.values():
+        for warning in each.closing_warnings():
+            click.echo(f"Warning: {printable(warning)}", err=True)
         if len(result.classes) > len(each.labels) == each.settings["max_classes"]:
             click.echo(
                 f"Warning: {printable(each.name)} has reached max_classes={len(each.labels)}, "

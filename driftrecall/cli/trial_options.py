@@ -29,6 +29,7 @@ class DataOptions:
     """How to read a data set, and when its labels arrive."""
 
     label: str | None = None
+    time: str | None = None
     text: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
     context: tuple[str, ...] = ()
@@ -147,6 +148,11 @@ data_options = _bundled(
         "--label",
         metavar="COLUMN",
         help="The column to predict.  [default: the last, or `label` in JSON Lines]",
+    ),
+    click.option(
+        "--time",
+        metavar="COLUMN",
+        help="The column of times that default_label_after goes by. It is no feature.",
     ),
     _columns("--text", "A column of free text."),
     _columns("--category", "A column of categories, even if they look like numbers or text."),

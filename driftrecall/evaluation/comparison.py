@@ -36,12 +36,16 @@ def compare(
         trial = Trial(dataset, schedule, positive=positive)
         result = evaluate(trial, strategy, settings, costs=True).result
         contender = Contender(**msgspec.structs.asdict(result), strategy=name)
-        hits = trial.outcomes().hits
+        own = trial.outcomes()
         if first is None:
-            first = hits
-        elif len(hits):
-            contender.difference = float(hits.mean() - first.mean())
-            contender.p_value = paired_t_test(hits, first)
+            first = own
+        else:
+            # Default labels decide which records are scored, and the two may differ in them.
+            hits = own.hits[np.isin(own.position, first.position)]
+            rival = first.hits[np.isin(first.position, own.position)]
+            if len(hits):
+                contender.difference = float(hits.mean() - rival.mean())
+                contender.p_value = paired_t_test(hits, rival)
         yield contender
 
 

@@ -30,13 +30,15 @@ def evaluate(
     learner = create_strategy(strategy, settings or {})
     if explain and not learner.explains:
         raise InputError(f"the strategy {strategy} cannot explain its predictions")
-    if trial.schedule.delay > (wait := learner.settings.label_wait):
+    wait = learner.settings.label_wait
+    if trial.schedule.delay > wait and learner.settings.default_label is None:
         _log.warning(f"labels come too late to be learnt: a record waits for label_wait={wait}")
     streams: dict[str, Stream] = {}
+    warned: set[str] = set()
     stopwatch = Stopwatch()
     process = stopwatch.process if costs else Stream.process
     brief = not costs and not trial.needs_every_probability
-    for batch in trial.messages():
+    for batch in trial.messages(learner.settings):
         answers = {}
         for name, messages in by_stream(batch).items():
             if name not in streams:
@@ -44,15 +46,24 @@ def evaluate(
             outputs = process(streams[name], messages, explain)
             if outputs.refusals:
                 raise InputError(outputs.refusals[0].reason)
-            for warning in outputs.warnings:
-                _log.warning("%s", warning)
+            _warn(outputs.warnings, warned)
             trial.take((), outputs.events)
             answers[name] = outputs.predictions
         trial.take(_in_order_of(batch, answers))
+    for stream in streams.values():
+        _warn(stream.closing_warnings(), warned)
+    trial.finish(streams)
     result = trial.result([stream.summary() for stream in streams.values()])
     if costs:
         result.costs = stopwatch.costs(streams.values())
     return Evaluation(result, streams)
+
+
+def _warn(warnings: list[str], warned: set[str]) -> None:
+    for warning in warnings:
+        if warning not in warned:
+            warned.add(warning)
+            _log.warning("%s", warning)
 
 
 def _in_order_of(batch: list[Message], answers: dict[str, list[Prediction]]) -> list[Prediction]:

@@ -88,6 +88,16 @@ class StreamLedger:
     def add_label(self, record: int, label: ClassLabel) -> None:
         [self.truth[record]] = self._classes.indexes([label])
 
+    def end_waits(self, default: ClassLabel, still_open: int) -> None:
+        """Gives the default to each record without a label, but scores none of the last few.
+
+        Of those whose wait is open, only the ones with a label could be scored: a biased sample.
+        """
+        ended = max(len(self.truth) - still_open, 0)
+        [index] = self._classes.indexes([default])
+        final = [index if truth == NO_CLASS else truth for truth in self.truth[:ended]]
+        self.truth = array("i", final + [NO_CLASS] * (len(self.truth) - ended))
+
     def add_deliveries(self, messages: Iterable[Message]) -> None:
         """Takes what the learner is sent, in that order, to know the labels that it had."""
         carriers = [each for each in messages if type(each) is Record or type(each) is Label]

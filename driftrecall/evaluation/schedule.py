@@ -5,12 +5,14 @@ from collections import Counter, deque
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from driftrecall.evaluation.ledger import StreamLedger
-from driftrecall.models.messages import ClassLabel, Id, Label, Message, Record
+from driftrecall.models.messages import Label, Message, Record
 from driftrecall.models.outputs import Counters
 from driftrecall.models.strategy import Settings
-from driftrecall.models.stream.join import LabelJoin, Waiting
+from driftrecall.models.stream.held import Held, HeldRun
+from driftrecall.models.stream.join import LabelJoin
 
 
 class Schedule(Struct, frozen=True, kw_only=True):
@@ -27,10 +29,12 @@ class Courier:
     label that is scored is the label that is learnt.
     """
 
-    def __init__(self, stream: str, schedule: Schedule, ledger: StreamLedger) -> None:
+    def __init__(
+        self, stream: str, schedule: Schedule, ledger: StreamLedger, settings: Settings
+    ) -> None:
         self._stream, self._schedule, self._ledger = stream, schedule, ledger
         self._draw = random.Random(schedule.seed).random
-        self._join = LabelJoin(Settings().label_wait, 0, Counters())
+        self._join = LabelJoin(_scoring_limits(settings), 0, Counters())
         self._leaves_labels_on = not schedule.delay and not schedule.apart and schedule.rate == 1
         self._records = 0
         self._in_transit: deque[tuple[int, Label]] = deque()  # (records before it, label)
@@ -40,7 +44,9 @@ class Courier:
         """`first` counts the records of all streams."""
         labels = [record.label for record in records]
         if self._leaves_labels_on and self._join.idle and None not in labels:
-            self._join.remember_all([str(record.id) for record in records])
+            ids = [str(record.id) for record in records]
+            self._join.remember_all(ids)
+            self._join.learnt.add(HeldRun(ids, labels, self._records), len(ids))
             self._ledger.add_records(first, labels)
             self._records += len(records)
             sent += records
@@ -49,12 +55,19 @@ class Courier:
                 self._record(record, position, sent)
 
     def label(self, message: Label, sent: list[Message]) -> None:
-        record = self._join.record_for(str(message.id), message.label, self._records)
-        if record is not None:
-            self._ledger.add_label(record.record, message.label)
-            if self._draw() < self._schedule.rate:
-                self._post(record.content.decode(), message.label)
-                sent.extend(self._arrivals(self._records))
+        record = self._join.record_for(message, self._records)
+        if record is None:
+            # It may still move the learner's clock, or draw a warning.
+            if self._leaves_labels_on and (message.time is not None or message.correction):
+                sent.append(message)
+            return
+        if record.label is None:
+            self._join.learnt.add(record)
+        record.label = message.label
+        self._ledger.add_label(record.record, message.label)
+        if self._draw() < self._schedule.rate:
+            self._post(replace(message, id=record.content.decode() or record.id))
+            sent.extend(self._arrivals(self._records))
 
     def last_labels(self) -> list[Message]:
         """Those that are still on their way when the records end."""
@@ -70,21 +83,24 @@ class Courier:
             record.id = f"row-{position}"
         record.label = None
         sent.append(record)
+        # Its content is the id by which the learner knows it.
+        held = Held(id, number, str(record.id).encode(), b"", 0, 0, 0, label=label)
         if label is None:
-            self._join.hold(Waiting(id, number, str(record.id).encode(), b"", 0, 0, 0))
-        elif schedule.rate == 1 or self._draw() < schedule.rate:
+            self._join.hold(held)
+        else:
+            self._join.learnt.add(held)
+        if label is not None and (schedule.rate == 1 or self._draw() < schedule.rate):
             if schedule.delay or schedule.apart:
                 assert record.id is not None
-                self._post(record.id, label)
+                self._post(Label(stream=self._stream, id=record.id, label=label))
             else:
                 record.label = label
         if self._in_transit:
             sent.extend(self._arrivals(self._records))
 
-    def _post(self, id: Id, label: ClassLabel) -> None:
-        message = Label(stream=self._stream, id=id, label=label)
+    def _post(self, message: Label) -> None:
         self._in_transit.append((self._records + self._schedule.delay, message))
-        self._ids_in_transit[str(id)] += 1
+        self._ids_in_transit[str(message.id)] += 1
 
     def _arrivals(self, records: int) -> Iterator[Label]:
         while self._in_transit and self._in_transit[0][0] <= records:
@@ -94,3 +110,14 @@ class Courier:
             if not self._ids_in_transit[id]:
                 del self._ids_in_transit[id]
             yield message
+
+
+def _scoring_limits(learner: Settings) -> Settings:
+    """A learner that is set to wait less than usual is still scored by the labels that it drops."""
+    usual, wait = Settings(), learner.label_wait
+    if learner.default_label is not None:
+        wait += learner.correction_window
+    return Settings(
+        label_wait=max(wait, usual.label_wait),
+        correction_window=max(learner.correction_window, usual.correction_window),
+    )

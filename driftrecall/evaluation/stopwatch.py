@@ -47,20 +47,24 @@ class Stopwatch:
         # A young model's price changes fastest.
         if records and (self._batches < 4 or self._batches % _BATCHES_BETWEEN_PROBES == 0):
             questions = [replace(each, id=None, label=None) for each in records]
-            self._price = _timed(Stream.load(stream.dump()), questions, explain)[1] / len(records)
+            self._price = _timed(_model_of(stream), questions, explain)[1] / len(records)
         self._batches += bool(records)
         self._total += seconds
         self._predicting += min(seconds, self._price * len(records))
         return outputs
 
     def costs(self, streams: Iterable[Stream]) -> Costs:
-        # A warm start drops the records that await labels, which are no part of the model.
-        models = (Stream.load(each.dump(), warm_start=each.name).dump() for each in streams)
+        models = (_model_of(each).dump() for each in streams)
         return Costs(
             training_seconds=self._total - self._predicting,
             predicting_seconds=self._predicting,
             model_bytes=sum(map(len, models)),
         )
+
+
+def _model_of(stream: Stream) -> Stream:
+    """A warm start drops the records that are held for labels, which are no part of the model."""
+    return Stream.load(stream.dump(), warm_start=stream.name)
 
 
 def _timed(stream: Stream, messages: Sequence[Message], explain: int) -> tuple[Outputs, float]:

@@ -1,7 +1,8 @@
 """One test-then-train pass over a data set, whoever does the learning."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import IO, Any, Protocol, TypeVar
@@ -14,8 +15,11 @@ from driftrecall.evaluation.schedule import Courier, Schedule
 from driftrecall.evaluation.scoring import Scores, score
 from driftrecall.models.messages import DriftEvent, Label, Message, Prediction, Record
 from driftrecall.models.outputs import Summary
+from driftrecall.models.strategy import Settings
+from driftrecall.models.stream import Stream
 
 _encode_lines = msgspec.json.Encoder().encode_lines
+_log = logging.getLogger("driftrecall")
 
 OfStream = TypeVar("OfStream", bound=Message | Prediction)
 
@@ -46,7 +50,7 @@ class Result(Scores, kw_only=True):
 
 
 class Trial:
-    """Give `messages` to a learner, `take` what it says, then ask for the `result`.
+    """Give `messages` to a learner, `take` what it says, `finish`, and ask for the `result`.
 
     The messages may be drawn ahead of the answers. `positive` names a class whose probability is
     to be scored too.
@@ -74,8 +78,12 @@ class Trial:
     def needs_every_probability(self) -> bool:
         return self._predictions_file is not None or self.positive is not None
 
-    def messages(self) -> Iterator[list[Message]]:
-        """The data set, with its labels delayed or withheld as the schedule says."""
+    def messages(self, settings: Settings | None = None) -> Iterator[list[Message]]:
+        """The data set, with its labels delayed or withheld as the schedule says.
+
+        The learner's `settings` say how late a label may be, if that is later than usual.
+        """
+        limits = settings or Settings()
         couriers: dict[str, Courier] = {}
         for batch in self.dataset.batches():
             sent: list[Message] = []
@@ -84,7 +92,7 @@ class Trial:
                 courier = couriers.get(stream)
                 if courier is None:
                     ledger = self.ledgers[stream] = StreamLedger(self._classes, self.positive)
-                    courier = couriers[stream] = Courier(stream, self.schedule, ledger)
+                    courier = couriers[stream] = Courier(stream, self.schedule, ledger, limits)
                 if kind is Record:
                     courier.records(run, self.records, sent)
                     self.records += len(run)
@@ -115,6 +123,24 @@ class Trial:
             self._predictions_file.write(_encode_lines(predictions))
         if self._events_file:
             self._events_file.write(_encode_lines(events))
+
+    def finish(self, streams: Mapping[str, Stream]) -> None:
+        """Settles the default labels, by the streams as they are after their last message."""
+        still_open = 0
+        for name, stream in streams.items():
+            if stream.default_label is not None:
+                self.ledgers[name].end_waits(stream.default_label, stream.labels_awaited)
+                still_open += stream.labels_awaited
+        if still_open >= self.records:
+            _log.warning(
+                "no record is scored, since no wait for the default label has ended. A duration "
+                "needs times, which in a table come from the column that --time names"
+            )
+        elif still_open:
+            _log.warning(
+                f"the last {still_open:,} records are not scored, since their wait for the "
+                "default label had not ended"
+            )
 
     def outcomes(self) -> Outcomes:
         return outcomes(list(self.ledgers.values()), self._classes, self.positive)

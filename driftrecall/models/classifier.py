@@ -4,11 +4,12 @@ import logging
 import os
 from collections import deque
 from collections.abc import Iterable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
 from driftrecall.errors import InputError
-from driftrecall.models.messages import ClassLabel, DriftEvent, Prediction, Record
+from driftrecall.models.messages import ClassLabel, DriftEvent, Prediction, Record, Time
 from driftrecall.models.outputs import Concept, Outputs, Refusal
 from driftrecall.models.parsing import parse_message
 from driftrecall.models.registry import DEFAULT_STRATEGY
@@ -59,14 +60,22 @@ class Classifier:
         return dict(zip(self._stream.labels, probabilities.values(), strict=False))
 
     def learn_one(
-        self, x: Fields, y: ClassLabel, *, text: Texts = None, context: Fields = None
+        self,
+        x: Fields,
+        y: ClassLabel | None,
+        *,
+        text: Texts = None,
+        context: Fields = None,
+        time: Time | date | None = None,
     ) -> None:
-        record = _record(x, text, context, y)
-        if record.label is None:
-            raise InputError("learn_one needs a label")
+        """With a `default_label`, `y` may be None, and the record is learnt when its wait ends."""
+        record = _record(x, text, context, y, time)
+        if record.label is None and self._stream.default_label is None:
+            raise InputError("learn_one needs a label, unless default_label is set")
         self._unlearnt.append(record)
         # Only a new class can be refused, and the error belongs to this call.
-        if len(self._unlearnt) >= _MAX_UNLEARNT or not self._stream.has_class(record.label):
+        is_new = record.label is not None and not self._stream.has_class(record.label)
+        if is_new or len(self._unlearnt) >= _MAX_UNLEARNT:
             self._catch_up()
 
     def process(self, messages: Iterable[Mapping[str, Any]], *, explain: int = 0) -> Results:
@@ -119,6 +128,8 @@ class Classifier:
         return outputs
 
 
-def _record(x: Fields, text: Texts, context: Fields, label: object = None) -> Record:
-    fields = {"features": x, "text": text, "context": context, "label": label}
+def _record(
+    x: Fields, text: Texts, context: Fields, label: object = None, time: object = None
+) -> Record:
+    fields = {"features": x, "text": text, "context": context, "label": label, "time": time}
     return cast(Record, parse_message(fields))

@@ -23,6 +23,10 @@ ContextTags = Annotated[list[str], Meta(max_length=MAX_CONTEXT_TAGS)]
 ContextFields = Annotated[
     dict[str, float | str | bool | ContextTags | None], Meta(max_length=MAX_CONTEXT_FIELDS)
 ]
+Time = Annotated[
+    str | int | float,
+    Meta(description="ISO 8601, or milliseconds since 1970. Read only where a setting needs it."),
+]
 EventKind = Literal[
     "warning", "false_alarm", "drift", "new_concept", "recalled", "merged", "forgotten"
 ]
@@ -40,6 +44,7 @@ class Record(Input, tag="record", kw_only=True):
     text: Text | None = None
     context: ContextFields | None = None
     label: ClassLabel | None = None
+    time: Time | None = None
 
     def __post_init__(self) -> None:
         if self.features is None and self.text is None:
@@ -47,16 +52,22 @@ class Record(Input, tag="record", kw_only=True):
 
 
 class Label(Input, tag="label", kw_only=True):
-    """The true class of the latest unlabelled record with this id."""
+    """The true class of the latest unlabelled record with this id.
+
+    A correction takes the place of the label that the id has.
+    """
 
     id: Id
     label: ClassLabel
+    correction: bool = False
+    time: Time | None = None
 
 
 class Context(Input, tag="context", kw_only=True):
     """The stream's whole context, until the next."""
 
     context: ContextFields
+    time: Time | None = None
 
 
 class ConceptCommand(Input, tag="concept", kw_only=True):

@@ -25,13 +25,18 @@ class Counters(Struct):
     """Totals over a stream's life."""
 
     records: int = 0
-    labelled: int = 0
-    correct: int = 0  # Of the labelled records, by the prediction that was sent.
+    labelled: int = 0  # Records learnt, be it with the default label.
+    correct: int = 0  # Of those, by the prediction that was sent and the label as it now stands.
     drifts: int = 0
     duplicate_labels: int = 0
     expired_labels: int = 0  # Their record never came.
     expired_records: int = 0  # Their label never came.
     evicted_features: int = 0
+    defaulted: int = 0  # Records learnt with the default label.
+    shortened_waits: int = 0  # Records learnt before default_label_after, for want of room.
+    corrections: int = 0  # Changes of a record's label, a default one included.
+    late_corrections: int = 0  # Their record had left the correction window.
+    overturned: int = 0  # Taken off `correct` by a correction.
 
 
 class Summary(Struct):

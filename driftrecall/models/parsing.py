@@ -1,6 +1,7 @@
 """Checks messages given as Python objects, and mends the spellings that have one meaning."""
 
 from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from numbers import Real
@@ -16,8 +17,12 @@ from driftrecall.models.messages import (
     Label,
     Message,
     Record,
+    Time,
     class_name,
 )
+
+UNREADABLE_TIME = "?"
+_LONGEST_TIME = 64
 
 _TYPES: dict[str, type[Message]] = {
     "record": Record,
@@ -39,6 +44,8 @@ def parse_message(fields: object, default_type: str = "record") -> Message:
             message = msgspec.convert(fields, _TYPES[name])
         except msgspec.ValidationError:
             message = msgspec.convert(_mended(fields), _TYPES[name])
+        if not isinstance(message, ConceptCommand) and message.time is not None:
+            message.time = plain_time(message.time)
         # Python lets a string hold half of a surrogate pair, which could never be sent or saved.
         msgspec.json.encode(message)
     except msgspec.ValidationError as error:
@@ -48,8 +55,28 @@ def parse_message(fields: object, default_type: str = "record") -> Message:
     return message
 
 
+def plain_time(time: Any) -> Time:
+    """Never an error: a stream that reads no times takes a message whatever its `time` is."""
+    if getattr(getattr(time, "dtype", None), "kind", None) == "M":
+        return str(time)  # numpy would give nanoseconds.
+    time = _plain(time)
+    if isinstance(time, date):
+        return time.isoformat()
+    if isinstance(time, str):
+        return str(time) if time.isascii() and len(time) <= _LONGEST_TIME else UNREADABLE_TIME
+    if isinstance(time, Real | Decimal) and not isinstance(time, bool):
+        with suppress(ArithmeticError, ValueError):
+            if abs(whole := int(float(time))) < 2**63:
+                return whole
+    return UNREADABLE_TIME
+
+
 def _mended(message: Mapping[str, Any]) -> dict[str, Any]:
     mended = {key: _plain(value) for key, value in message.items() if value is not None}
+    if "time" in mended:
+        mended["time"] = plain_time(message["time"])
+    if "correction" in mended:
+        mended["correction"] = mended["correction"] in (True, "true", "True", "1")
     if mended.get("label") == "":
         del mended["label"]
     for name in ("id", "label"):

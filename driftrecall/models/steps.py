@@ -12,6 +12,11 @@ from driftrecall.models.jit.arrays import Bytes, Floats, Ints, Keys, Singles
 PREDICT = 0  # Answer for a record. This must change nothing in the strategy.
 LEARN = 1  # A record's label has come, at once or late.
 CONTEXT = 2  # The context has changed. The step has no features, only the new context.
+# The next three go only to a strategy that says it takes them. Each has its record's features,
+# context, number, epoch and row, as a late LEARN has, but gives no feature a slot.
+NOTICE = 3  # `label` has come for a record that will be learnt when its wait ends.
+RETRACT = 4  # The record was wrongly learnt as `label`. CORRECT is the next step of the same run.
+CORRECT = 5  # That record's class is `label`.
 
 # Kinds of feature. All but a number have the value 1 where present.
 WORD = 0
@@ -34,7 +39,7 @@ class Steps(NamedTuple):
     # One value a step.
     action: Ints
     row: Ints  # The record's row in `Answers`.
-    label: Ints  # The class to learn.
+    label: Ints  # The class to learn, to notice or to retract.
     record: Ints  # The record's number in the stream; for a change of context, the next record's.
     epoch: Ints  # How often the context had changed when the record came.
     clock: Ints  # How many records the stream had predicted before this step.

@@ -9,8 +9,9 @@ from msgspec import Meta, Struct
 
 from driftrecall.errors import InputError
 from driftrecall.models.jit.arrays import Ints
-from driftrecall.models.messages import EventKind
+from driftrecall.models.messages import ClassLabel, EventKind
 from driftrecall.models.steps import NONE, Answers, Steps
+from driftrecall.models.times import wait_length
 
 # Dicts with text keys, lists, numbers, text, bytes, None and numpy arrays, nested at will.
 State = dict[str, Any]
@@ -26,6 +27,18 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     label_wait: Annotated[int, Meta(ge=1, le=10_000_000)] = 100_000
     max_classes: Annotated[int, Meta(ge=2, le=4_096)] = 256
     max_features: Annotated[int, Meta(ge=16, le=2**24)] = 2**17
+    correction_window: Annotated[int, Meta(ge=0, le=10_000_000)] = 10_000
+    default_label: ClassLabel | None = None
+    default_label_after: int | str | None = None  # A count of records, or a duration.
+
+    def __post_init__(self) -> None:
+        if (self.default_label is None) != (self.default_label_after is None):
+            raise InputError("default_label and default_label_after go together: set both")
+        if self.default_label_after is not None:
+            try:
+                wait_length(self.default_label_after)
+            except InputError as error:
+                raise InputError(f"default_label_after={error}") from None
 
 
 class Event(NamedTuple):
@@ -74,6 +87,10 @@ class Strategy(ABC, Generic[OwnSettings]):
     settings_type: ClassVar[type[Settings]] = Settings
     notes: ClassVar[int] = 0  # Rows in `Answers.notes`.
     explains: ClassVar[bool] = False  # Whether it fills `Answers.evidence`.
+    # Whether it takes NOTICE steps. If so, a class may be added well before its first LEARN.
+    takes_notices: ClassVar[bool] = False
+    # Whether it takes RETRACT and CORRECT. If not, a correction comes as one more LEARN.
+    takes_corrections: ClassVar[bool] = False
 
     repository: Repository | None = None
 

@@ -5,13 +5,14 @@ import time
 import weakref
 from collections.abc import Generator, Mapping
 from contextlib import suppress
+from datetime import date
 from typing import Any, Self, TypeVar
 
 import msgspec
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Message, TopicPartition
 
 from driftrecall.errors import InputError
-from driftrecall.models.messages import DEFAULT_STREAM, ClassLabel, DriftEvent, Id, Prediction
+from driftrecall.models.messages import DEFAULT_STREAM, ClassLabel, DriftEvent, Id, Prediction, Time
 from driftrecall.models.parsing import parse_message
 from driftrecall.topics.connection import DEFAULT_BROKER, Connection
 from driftrecall.topics.names import DEFAULT_PREFIX, TopicNames
@@ -58,17 +59,34 @@ class Client:
         stream: str = DEFAULT_STREAM,
         context: Mapping[str, Any] | None = None,
         label: ClassLabel | None = None,
+        time: Time | date | None = None,
     ) -> None:
         """Give it an `id` if its label will follow."""
         content = {"features": features, "text": text, "context": context, "label": label}
-        self._send(self._topics.records, type="record", stream=stream, id=id, **content)
+        self._send(self._topics.records, type="record", stream=stream, id=id, time=time, **content)
 
-    def send_label(self, id: Id, label: ClassLabel, *, stream: str = DEFAULT_STREAM) -> None:
-        self._send(self._topics.labels, type="label", stream=stream, id=id, label=label)
+    def send_label(
+        self,
+        id: Id,
+        label: ClassLabel,
+        *,
+        stream: str = DEFAULT_STREAM,
+        correction: bool = False,
+        time: Time | date | None = None,
+    ) -> None:
+        """A `correction` takes the place of the label that the record has."""
+        content = {"label": label, "correction": correction, "time": time}
+        self._send(self._topics.labels, type="label", stream=stream, id=id, **content)
 
-    def send_context(self, context: Mapping[str, Any], *, stream: str = DEFAULT_STREAM) -> None:
+    def send_context(
+        self,
+        context: Mapping[str, Any],
+        *,
+        stream: str = DEFAULT_STREAM,
+        time: Time | date | None = None,
+    ) -> None:
         """Replaces the stream's whole context."""
-        self._send(self._topics.contexts, type="context", stream=stream, context=context)
+        self._send(self._topics.contexts, type="context", stream=stream, context=context, time=time)
 
     def flush(self) -> None:
         """Raises `BrokerError` unless Kafka has taken every message."""

@@ -10,12 +10,14 @@ from driftrecall.models.registry import STRATEGIES, create_strategy
 from driftrecall.models.stream import Stream
 
 ODD_VALUES = (0.0, 1.0, -1.0, 1e-320, 1e-30, 1e38, 1e300, -1.7e308, "5", True, ["a", "b"], None)
+ODD_TIMES = (None, 0, -1e30, "9999-12-31", "0001-01-01T00:00+14:00", 10**9, "noon")
 
 
 def chaotic_messages(rng, count):
-    """Short concepts, wild values, labels in any order, and commands about any concept."""
+    """Short concepts, wild values, labels and corrections in any order, and any commands."""
     classes, concepts, period = rng.choice((1, 2, 3, 9)), rng.choice((2, 7)), rng.choice((30, 120))
     wildness, late, timed = rng.choice((0, 0.02, 0.5)), rng.choice((0, 0.05, 0.9)), []
+    doubt = rng.choice((0, 0.02, 0.5))
 
     def value(usual):
         return rng.choice(ODD_VALUES) if rng.random() < wildness else usual
@@ -34,6 +36,10 @@ def chaotic_messages(rng, count):
             timed.append((number + delay + 0.5, Label(id=number, label=label)))
         else:
             record.label = label
+        if rng.random() < doubt:
+            fix = Label(id=number, label=rng.randrange(classes + 1), correction=True)
+            timed.append((number + rng.choice((0, delay, 2 * delay)) + 0.6, fix))
+        record.time = rng.choice(ODD_TIMES) if rng.random() < wildness else number * 60_000
         timed += [(number, Context(context=context)), (number, record)]
         if rng.random() < 0.01:
             action = rng.choice(("pin", "pin", "unpin", "forget", "name"))
@@ -51,7 +57,11 @@ def check(strategy, seed):
         "stored_features": rng.choice((1, 1000)),
         "memory": rng.random() < 0.9,
         "chunk": 50,
+        "correction_window": rng.choice((0, 100, 10_000)),
     }
+    if after := (None, "1h", rng.choice((0, 30)))[seed % 3]:
+        wanted |= {"default_label": 0, "default_label_after": after}
+        wanted["label_wait"] = rng.choice((20, 1000))
     known = create_strategy(strategy, {}).settings.__struct_fields__
     settings = {name: value for name, value in wanted.items() if name in known}
     messages = chaotic_messages(rng, 1000)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from driftrecall.models.messages import Record
+from driftrecall.models.messages import Label, Record
 from driftrecall.models.registry import STRATEGIES, create_strategy
 from driftrecall.models.stream import Stream
 from tests.streams import accuracy, disordered, mixed_records
@@ -81,6 +81,34 @@ def test_one_message_at_a_time_gives_the_same(strategy):
 @given(cuts=cuts)
 def test_saving_and_loading_anywhere_gives_the_uninterrupted_run(strategy, cuts):
     assert in_pieces(strategy, cuts, lambda old: Stream.load(old.dump())) == uninterrupted(strategy)
+
+
+@pytest.mark.parametrize("after", [None, 25, "20m"])
+def test_corrections_and_default_labels_depend_on_no_batch_and_no_save(strategy, after):
+    rng, messages = random.Random(0), []
+    for number, record in enumerate(RECORDS[:400]):
+        silent = after and record.label == "keep"
+        label = None if silent else record.label
+        messages.append(replace(record, label=label, time=number * 60_000))
+        # Long runs with no correction take the planner's bulk path.
+        for _ in range(rng.randrange(8) if number % 40 == 39 else 0):
+            id = number - rng.choice((0, 0, 1, 17, 30, 39))
+            messages.append(Label(id=id, label=rng.choice(("keep", "skip")), correction=True))
+    chosen = {"correction_window": 35, "label_wait": 100}
+    chosen |= {"default_label": "keep", "default_label_after": after} if after else {}
+
+    def run(size, between=lambda stream: stream):
+        stream, predictions = new_stream(strategy, **chosen), []
+        for start in range(0, len(messages), size):
+            stream = between(stream)
+            predictions += stream.process(messages[start : start + size]).predictions
+        assert stream.counters.corrections > 5
+        assert stream.counters.labelled + stream.labels_awaited == 400
+        return predictions, stream.dump()
+
+    whole = run(len(messages))
+    assert_sound(whole[0])
+    assert whole == run(1) == run(57, lambda old: Stream.load(old.dump()))
 
 
 def test_every_record_gets_one_sound_prediction(strategy):

@@ -27,7 +27,8 @@ def written(entry):
 
 @pytest.mark.parametrize("kind", [*get_args(Journalled), *get_args(Entry), Setup], ids=type_name)
 def test_every_field_is_declared_once(kind):
-    assert sorted(kind.__struct_encode_fields__) == declared("fields", type_name(kind)), ADVICE
+    names = declared("fields", type_name(kind)) + declared("passive", type_name(kind))
+    assert sorted(kind.__struct_encode_fields__) == sorted(names), ADVICE
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -39,13 +40,25 @@ def test_every_strategy_and_setting_is_declared_once(strategy):
 
 def test_version_1_declares_nothing_that_0909b2c_lacked():
     sizes = [sum(map(len, part.values())) for part in VERSIONS[1]]
-    assert (len(VERSIONS[1].settings), sizes) == (15, [31, 49, 0]), ADVICE
+    assert (len(VERSIONS[1].settings), sizes) == (15, [31, 49, 0, 0]), ADVICE
 
 
 @pytest.mark.parametrize("strategy", sorted(VERSIONS[1].settings.keys() - {EVERY_STRATEGY}))
 def test_a_worker_with_default_settings_writes_version_1(strategy):
     entry = batch(PLAIN, strategy=strategy, settings=Stream(strategy=strategy).settings)
     assert written(entry)["version"] == 1, "a new setting needs an `off` value as its default"
+
+
+def test_times_alone_need_no_later_version_but_what_reads_them_and_a_correction_do():
+    timed = [Record(text="a", time=5), Label(id=1, label="b", time="2024-05-01")]
+    default = {"default_label": 0, "default_label_after": "1h"}
+    entries = [
+        batch(timed),
+        batch(PLAIN, settings=default),
+        batch([Label(id=1, label="b", correction=True)]),
+    ]
+    assert [written(entry)["version"] for entry in entries] == [1, 2, 2]
+    assert decode_entry(encode_entry(entries[0])).messages == timed
 
 
 class TestALaterVersion:

@@ -18,8 +18,13 @@ _ACCURACY_MEMORY = 0.999  # A label's weight falls by this much with each label 
 _LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 _FROM_STREAMS = {
     "records": ("predictions", "Predictions sent."),
-    "labelled": ("labels_learnt", "Labels that were joined to their record."),
+    "labelled": ("labels_learnt", "Records learnt, with their own label or the default."),
     "correct": ("labels_correct", "Joined labels that equal the prediction that was sent."),
+    "overturned": ("labels_overturned", "Of labels_correct, those since corrected to another."),
+    "defaulted": ("labels_defaulted", "Records learnt with the default label."),
+    "corrections": ("labels_corrected", "Labels changed by a later one, default ones included."),
+    "late_corrections": ("corrections_late", "Corrections that came past correction_window."),
+    "shortened_waits": ("waits_shortened", "Waits for a default label that a limit cut short."),
     "duplicate_labels": ("labels_duplicate", "Labels ignored because their record had one."),
     "expired_labels": ("labels_expired", "Labels whose record never came."),
     "expired_records": ("records_expired", "Records whose label never came."),
@@ -72,6 +77,8 @@ class Metrics:
         self._tombstones.inc(outbox.tombstones)
         self._rejections.inc(outbox.rejections)
         total = Counters(*map(sum, zip(*map(astuple, outbox.counts), strict=True)))
+        self._follow_accuracy(total)
+        total.correct += total.overturned  # A Prometheus counter may never fall.
         for field, counter in self._totals.items():
             if added := getattr(total, field):
                 counter.inc(added)
@@ -79,10 +86,15 @@ class Metrics:
             self._events.labels(kind).inc(count)
         for milliseconds in outbox.times:
             self._latency.observe(max(time.time() - milliseconds / 1000, 0))
+
+    def _follow_accuracy(self, total: Counters) -> None:
         if total.labelled:
             kept = _ACCURACY_MEMORY**total.labelled
             self._hits = self._hits * kept + (1 - kept) * total.correct / total.labelled
             self._labels = self._labels * kept + (1 - kept)
+        else:
+            self._hits += (1 - _ACCURACY_MEMORY) * total.correct  # Corrections alone.
+        self._hits = min(max(self._hits, 0.0), self._labels)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"driftrecall_{name}", meaning, labels, registry=self.registry)

@@ -44,6 +44,8 @@ def rehearse(setup: Setup, explain: int) -> None:
                 label=side ^ concept,
             )
         )
-    stream = Stream(strategy=setup.strategy, settings=setup.settings)
+    # Records that waited for a default label would reach no loop that learns.
+    at_once = setup.settings | {"default_label": None, "default_label_after": None}
+    stream = Stream(strategy=setup.strategy, settings=at_once)
     stream.process(records, explain)
     Stream.load(stream.dump()).process(records[:10], explain)

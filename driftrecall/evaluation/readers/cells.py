@@ -112,6 +112,13 @@ class NumberedClasses(Names):
         return None if text in NO_LABEL else super().parse(cell)
 
 
+class Times(Reader):
+    """Left as text, for the stream to read if it needs them."""
+
+    def read(self, cells: Sequence[Any], typed: bool) -> Sequence[Any]:
+        return [as_text(cell).strip() or None for cell in cells]
+
+
 class Numbers(Reader):
     kind = "number"
 

@@ -80,7 +80,7 @@ class Dataset:
         numbered = jsonlines.numbered_lines(lines)
         head = list(islice(numbered, SAMPLE_ROWS))
         sample = [jsonlines.parse_object(number, line) for number, line in head]
-        if not jsonlines.are_messages(sample):
+        if not jsonlines.are_messages(sample, self._roles.label):
             return maker.batches(jsonlines.read_flat_objects(chain(head, numbered)), file)
         reader = MessageReader(self._roles, sample, file)
         self._message_columns |= dict.fromkeys(reader.columns)

@@ -12,13 +12,17 @@ from driftrecall.evaluation.readers.table import (
     Table,
     quoted,
 )
-from driftrecall.models.messages import Record
+from driftrecall.models.messages import Context, Label, Record
 from driftrecall.topics.wire.decoding import load_json
 
 Lines = Iterable[tuple[int, str]]
 Object = dict[str, Any]
 
 MESSAGE_KEYS = frozenset((*Record.__struct_fields__, "type"))
+# A table often has a column called `time`, so that key is no sign of a message.
+_TELLING_KEYS = MESSAGE_KEYS - {"time"}
+_LABEL_KEYS = frozenset((*Label.__struct_fields__, "type"))
+_CONTEXT_KEYS = frozenset((*Context.__struct_fields__, "type"))
 _MAX_DEPTH = 16
 
 
@@ -41,22 +45,29 @@ def parse_object(number: int, line: str) -> Object:
     return fields
 
 
-def are_messages(sample: Sequence[Object]) -> bool:
-    return any(map(_is_only_a_message, sample)) or not any(map(_is_only_a_row, sample))
+def are_messages(sample: Sequence[Object], label: str | None) -> bool:
+    """`label` is the label's column, if the user has named one."""
+    # With no label to be a table by, these may be records whose first label is yet to come.
+    keys = _TELLING_KEYS if label or any("label" in each for each in sample) else MESSAGE_KEYS
+    return any(map(_is_only_a_message, sample)) or not any(
+        _is_only_a_row(each, keys) for each in sample
+    )
 
 
 def _is_only_a_message(fields: Object) -> bool:
     return (
         isinstance(fields.get("features"), dict)
         or ("text" in fields and ("stream" in fields or isinstance(fields.get("context"), dict)))
-        or (fields.get("type") in ("label", "context") and fields.keys() <= MESSAGE_KEYS)
+        or (fields.get("type") in ("label", "context") and fields.keys() <= _TELLING_KEYS)
+        or (fields.get("type") == "label" and {"id", "label"} <= fields.keys() <= _LABEL_KEYS)
+        or (fields.get("type") == "context" and {"context"} <= fields.keys() <= _CONTEXT_KEYS)
     )
 
 
-def _is_only_a_row(fields: Object) -> bool:
+def _is_only_a_row(fields: Object, keys: frozenset[str]) -> bool:
     """A table's columns may well be called `text`, `type`, `context` and `label`."""
     return (
-        not fields.keys() <= MESSAGE_KEYS
+        not fields.keys() <= keys
         or fields.get("type") not in (None, "record")
         or isinstance(fields.get("context"), str)
         or any(isinstance(fields.get(key), float) for key in ("id", "label"))

@@ -31,6 +31,8 @@ class Layout:
             self.kinds[find_column(wanted, names, "--category")] = "category"
         for wanted in roles.text:
             self.kinds[find_column(wanted, names, "--text")] = "text"
+        if roles.time:
+            self.roles[find_column(roles.time, names, "--time")] = "time"
         if roles.label:
             self.label = find_column(roles.label, names, "--label")
         else:

@@ -31,6 +31,7 @@ class MessageReader:
             "context": roles.context,
             "ignore": roles.ignore,
             "label": (roles.label,) if roles.label else (),
+            "time": (roles.time,) if roles.time else (),
         }
         self._moves = {
             found: option
@@ -74,8 +75,8 @@ class MessageReader:
         for name, option in self._moves.items():
             holders = [own for part in _PARTS if isinstance(own := moved.get(part), dict)]
             value = next((each.pop(name) for each in (*holders, moved) if name in each), None)
-            if option == "label":
-                moved["label"] = value
+            if option in ("label", "time"):
+                moved[option] = value
             elif option != "ignore" and value is not None:
                 part = "features" if option == "category" else option
                 own = moved.get(part) or {}

@@ -1,6 +1,7 @@
 """Makes records from the chunks of one or more tables."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -70,7 +71,9 @@ class RecordMaker:
             if name in self._readers or role == "ignored":
                 continue
             sample = Sample(chunk.columns[name], table.typed)
-            if role in ("label", "id"):
+            if role == "time":
+                self._readers[name] = cells.Times()
+            elif role in ("label", "id"):
                 numbered = sample.kind == "number"
                 self._readers[name] = cells.NumberedClasses() if numbered else cells.Names()
                 if role == "label" and not numbered:
@@ -128,7 +131,7 @@ class RecordMaker:
         self, layout: Layout, values: Values, chunk: Chunk, packed: Sequence[Any] | None
     ) -> list[Message]:
         rows = len(chunk.lines)
-        parts: dict[str, Values] = {"feature": {}, "text": {}, "context": {}, "id": {}, "label": {}}
+        parts: dict[str, Values] = defaultdict(dict)
         for name, column in values.items():
             parts["text" if self._readers[name].kind == "text" else self._seen[name]][name] = column
         if not {"feature", "context"} & set(self._seen.values()):
@@ -137,13 +140,14 @@ class RecordMaker:
         absent = [None] * rows
         bodies = self._fields(texts, rows) if texts else absent
         records: list[Any] = [
-            Record(id=id, features=fields, text=text, context=context, label=label)
-            for id, fields, text, context, label in zip(
+            Record(id=id, features=fields, text=text, context=context, label=label, time=time)
+            for id, fields, text, context, label, time in zip(
                 next(iter(parts["id"].values()), absent),
                 packed or (self._fields(features, rows) if features or not texts else absent),
                 texts["text"] if list(texts) == ["text"] else bodies,
                 self._fields(contexts, rows) if "context" in layout.roles.values() else absent,
                 values.get(layout.label, absent),
+                next(iter(parts["time"].values()), absent),
                 strict=True,
             )
         ]

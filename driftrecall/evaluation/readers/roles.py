@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-Role = Literal["feature", "context", "label", "id", "ignored"]
+Role = Literal["feature", "context", "label", "id", "time", "ignored"]
 Kind = Literal["number", "category", "text", "date", "tags"]
 
 
@@ -12,6 +12,7 @@ class Roles(Struct, frozen=True, kw_only=True):
     """Columns by name, or by position counting from 1. The others are features."""
 
     label: str | None = None
+    time: str | None = None
     text: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
     context: tuple[str, ...] = ()

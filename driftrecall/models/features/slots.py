@@ -9,7 +9,7 @@ from driftrecall.models.features.scanner import LETTER, Rows
 from driftrecall.models.jit.arrays import Bytes, Floats, Ints, Keys, Singles
 from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop
 from driftrecall.models.jit.spans import span
-from driftrecall.models.steps import CATEGORY, CONTEXT, LEARN, NUMBER, WORD
+from driftrecall.models.steps import CATEGORY, CONTEXT, LEARN, NUMBER, PREDICT, WORD
 
 NAME_BYTES = 48
 _EQUALS, _COLON = b"=:"
@@ -67,7 +67,8 @@ def resolve(
         if action == LEARN and (cramped or size >= limit):
             return step, size
         entries.known[step], first = size, count
-        if action == LEARN and step > 0 and plan[ROW, step - 1] == row:
+        follows = step > 0 and plan[ROW, step - 1] == row and plan[ACTION, step - 1] == PREDICT
+        if action == LEARN and follows:
             count = _repeat(entries, entries.start[step - 1], entries.split[step - 1], count)
         elif action != CONTEXT:
             count, unknown = _look_up(slots, index, rows, row, _NO_SALT, entries, count, 0)

@@ -4,7 +4,7 @@ import numpy as np
 
 from driftrecall.models.jit.arrays import Floats, Ints, resized
 from driftrecall.models.jit.compiled import compiled
-from driftrecall.models.steps import LEARN, PREDICT, Answers, Steps
+from driftrecall.models.steps import CORRECT, LEARN, PREDICT, RETRACT, Answers, Steps
 from driftrecall.models.strategy import Dialogue, Event, Settings, State, Strategy
 
 
@@ -12,6 +12,7 @@ class Majority(Strategy[Settings]):
     """Predicts the commonest class so far."""
 
     memory = 1.0  # What is left of the counts at each label.
+    takes_corrections = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -38,6 +39,7 @@ class PreviousLabel(Majority):
     """Predicts the label that came last."""
 
     memory = 0.0
+    takes_corrections = False
 
 
 @compiled
@@ -46,6 +48,10 @@ def _count_labels(counts: Floats, memory: float, steps: Steps, answers: Answers)
         if steps.action[step] == LEARN:
             for label in range(len(counts)):
                 counts[label] = counts[label] * memory + (label == steps.label[step])
+        elif steps.action[step] == RETRACT:
+            counts[steps.label[step]] -= 1
+        elif steps.action[step] == CORRECT:
+            counts[steps.label[step]] += 1
         elif steps.action[step] == PREDICT and len(counts):
             total = counts.sum()
             for label in range(len(counts)):

@@ -1,34 +1,31 @@
 """Turns a stream's messages into a plan of steps: what to predict and learn, and in what order."""
 
-import struct
 from collections.abc import Sequence
 from copy import copy
-from typing import NamedTuple
+from typing import Any, ClassVar
 
 import msgspec
 import numpy as np
 
 from driftrecall.models.features.packing import pack_context, pack_record, pack_together
 from driftrecall.models.features.slots import CLOCK, LABEL, RECORD, ROW
-from driftrecall.models.jit.arrays import Ints
 from driftrecall.models.messages import (
     ClassLabel,
     Context,
     ContextFields,
-    Evidence,
     Label,
     Record,
     class_name,
 )
 from driftrecall.models.outputs import Counters, Refusal
-from driftrecall.models.steps import CONTEXT, LEARN, NONE, PREDICT
-from driftrecall.models.strategy import Event, Settings, State
-from driftrecall.models.stream.join import LabelJoin, Waiting
+from driftrecall.models.steps import CONTEXT, CORRECT, LEARN, NONE, PREDICT, RETRACT
+from driftrecall.models.strategy import State, Strategy
+from driftrecall.models.stream.held import Held, HeldRun
+from driftrecall.models.stream.join import LabelJoin
+from driftrecall.models.stream.one_class import ONE_CLASS_WARNING, Coverage
+from driftrecall.models.stream.plan import STEP, STEP_WIDTH, Correction, NewClass, Plan
 
-STEP_WIDTH = 7  # The lines of `features.slots`, from ACTION to CONTEXT_ROW.
-_STEP = struct.Struct(f"{STEP_WIDTH}q")
-_step = _STEP.pack
-_NOTE_BYTES = 4
+_step = STEP.pack
 _WORTH_A_BULK = 16  # Fewer records are quicker one by one.
 
 # Keeps a plan's arrays in the processor's cache, however long the batch.
@@ -38,58 +35,30 @@ _ADVANCE = np.zeros((MESSAGES_PER_PLAN, 2, STEP_WIDTH), np.int64)
 _ADVANCE[:, :, [ROW, RECORD, CLOCK]] = np.arange(MESSAGES_PER_PLAN)[:, None, None]
 
 
-class NewClass(NamedTuple):
-    """How much of a plan comes before a class's first label."""
-
-    steps: int
-    predictions: int
-
-
-class Plan(msgspec.Struct):
-    """Some messages as steps, and what has come of them besides the strategy's answers."""
-
-    rows: list[bytes]  # Packed records and contexts.
-    first_record: int
-    context_row: int = 0
-    steps: bytearray = bytearray()
-    records: list[Record] = []  # To predict. A prediction takes its record's fields from here.
-    new_classes: list[NewClass] = []
-    held: list[Waiting] = []  # Predicted in this plan, and waiting for a label.
-    resumed: list[tuple[int, Waiting]] = []  # (row, a record from an earlier plan)
-    refusals: list[Refusal] = []
-    # The runner fills these.
-    events: list[tuple[int, Event]] = []  # Each with the number of the record at which it happened.
-    explanations: dict[int, list[Evidence]] = {}  # By row.
-    warnings: list[str] = []
-
-    @property
-    def lines(self) -> Ints:
-        """The steps, one in each column."""
-        return np.frombuffer(self.steps, np.int64).reshape(-1, STEP_WIDTH).T
-
-    @property
-    def changes_context(self) -> bool:
-        return self.context_row != 0
-
-    def keep_last_step(self) -> None:
-        del self.steps[: -_STEP.size]
-
-
 class Planner:
     """Owns what is settled before any model is asked: classes, context and the label join."""
 
-    def __init__(self, settings: Settings, notes: int, counters: Counters) -> None:
+    join_type: ClassVar[type[LabelJoin]] = LabelJoin
+
+    def __init__(self, strategy: Strategy[Any], counters: Counters) -> None:
+        settings = strategy.settings
         self.labels: list[ClassLabel] = []  # Each class, as it was first spelt.
         self.classes: dict[str, int] = {}
         self.clock = 0
-        self.join = LabelJoin(settings.label_wait, notes * _NOTE_BYTES, counters)
+        self.join = self.join_type(settings, strategy.notes, counters)
+        self._counters = counters
+        self._coverage = Coverage()
+        self._warned: list[str] = []  # The subjects of the warnings so far.
+        self._retracts = strategy.takes_corrections
         self._max_classes = settings.max_classes
         self._epoch = 0
         self._context = pack_context({})
         self._context_as_given: ContextFields | None = None
 
-    def plan(self, messages: Sequence[Record | Label | Context], first: int) -> Plan:
-        """At most `MESSAGES_PER_PLAN`. `first` is their position in their batch."""
+    def plan(
+        self, messages: Sequence[Record | Label | Context], first: int, stamps: Sequence[int] = ()
+    ) -> Plan:
+        """At most `MESSAGES_PER_PLAN`. `first` is their position in their batch and in `stamps`."""
         plan, classes = Plan([self._context], self.clock), self.classes
         # Records that bring a known class, and change no context.
         routine: list[Record] = []
@@ -127,6 +96,20 @@ class Planner:
         copy(self).add_question(plan, record)
         return plan
 
+    def closing_warnings(self) -> list[str]:
+        """What there was too little evidence for, as long as more messages could come."""
+        if len(self.labels) == 1 and self._coverage.ends_thin:
+            return [ONE_CLASS_WARNING.format(self.labels[0])]
+        return []
+
+    def waits(self) -> State:
+        """What belongs to this stream's own messages, and which a warm start leaves behind."""
+        coverage = msgspec.structs.asdict(self._coverage)
+        return {"coverage": coverage, "warned": self._warned, "default": None}
+
+    def restore_waits(self, state: State) -> None:
+        self._coverage, self._warned = Coverage(**state["coverage"]), state["warned"]
+
     def state(self) -> State:
         return {
             "labels": self.labels,
@@ -142,7 +125,9 @@ class Planner:
 
     def _routine(self, plan: Plan, first: int, records: list[Record], indexes: list[int]) -> None:
         """As `_record` for each, but in bulk where the join has nothing to match or expire."""
-        if len(records) < _WORTH_A_BULK or not self.join.idle:
+        in_bulk = len(records) >= _WORTH_A_BULK and self.join.idle
+        ids = [str(each.id) for each in records if each.id is not None] if in_bulk else []
+        if not in_bulk or 0 < len(ids) < len(records):
             for position, record in enumerate(records, first):
                 self._record(plan, position, record)
             return
@@ -155,25 +140,42 @@ class Planner:
         # Rows are scanned end to end, and none of these is needed alone.
         plan.rows += [pack_together(records), *[b""] * (count - 1)]
         plan.records += records
-        self.join.remember_all([str(each.id) for each in records if each.id is not None])
         self.clock += count
+        self._coverage.records += count
+        self._coverage.labels += count
+        self._coverage.reached = self._coverage.records
+        if ids:
+            self.join.remember_all(ids)
+            labels, content = [each.label for each in records], plan.rows[row]
+            run = HeldRun(
+                ids, labels, number, content, self._context, self._epoch, len(self.labels), row
+            )
+            self.join.learnt.add(run, count)
+            plan.held.append(run)
 
     def _record(self, plan: Plan, position: int, record: Record) -> None:
+        held, label = self._arrive(plan, record)
+        self._coverage.records += 1
+        if held.id:
+            plan.held.append(held)
+        if label is not None:
+            self._learn(plan, position, held, label)
+            return
+        if held.id:
+            self.join.hold(held)
+        if len(self.labels) == 1 and self._coverage.is_thin:
+            self._warn(plan, "one class", ONE_CLASS_WARNING.format(self.labels[0]))
+
+    def _arrive(self, plan: Plan, record: Record) -> tuple[Held, ClassLabel | None]:
+        """Predicts and counts a record. Its label is its own, or one that came before it."""
         row = self._predict(plan, record)
-        number, label = self.clock, record.label
+        id, number, label = "", self.clock, record.label
         self.clock += 1
         if record.id is not None:
             id = str(record.id)
             label = self.join.label_for(id, label, number)
-            if label is None:
-                content, classes = plan.rows[row], len(self.labels)
-                waiting = Waiting(id, number, content, self._context, self._epoch, classes, row)
-                self.join.hold(waiting)
-                plan.held.append(waiting)
-        if label is not None and (index := self._class(plan, position, label)) != NONE:
-            plan.steps += _step(
-                LEARN, row, index, number, self._epoch, self.clock, plan.context_row
-            )
+        content, classes = plan.rows[row], len(self.labels)
+        return Held(id, number, content, self._context, self._epoch, classes, row), label
 
     def _predict(self, plan: Plan, record: Record) -> int:
         if record.context is not None and record.context != self._context_as_given:
@@ -185,9 +187,49 @@ class Planner:
         return row
 
     def _label(self, plan: Plan, position: int, message: Label) -> None:
-        record = self.join.record_for(str(message.id), message.label, self.clock)
-        if record is None or (index := self._class(plan, position, message.label)) == NONE:
+        record = self._record_for(plan, message)
+        if record is not None and record.label is None:
+            self._learn(plan, position, record, message.label)
+        elif record is not None:
+            self._correct(plan, position, record, message.label)
+
+    def _record_for(self, plan: Plan, message: Label) -> Held | None:
+        record = self.join.record_for(message, self.clock)
+        if record is None and self._counters.late_corrections:
+            self._warn(
+                plan,
+                "late correction",
+                "a label came too late to correct what its record was learnt as, and was dropped: "
+                "raise correction_window",
+            )
+        return record
+
+    def _learn(self, plan: Plan, position: int, record: Held, label: ClassLabel) -> None:
+        if (index := self._class(plan, position, label)) == NONE:
             return
+        self._add_step(plan, LEARN, record, self._rows(plan, record), index)
+        self._coverage.add_label(self.clock - 1 - record.record)
+        record.label = label
+        if record.id:
+            self.join.learnt.add(record)
+
+    def _correct(self, plan: Plan, position: int, record: Held, label: ClassLabel) -> None:
+        assert record.label is not None
+        old, new = self.classes[class_name(record.label)], self._class(plan, position, label)
+        if new == NONE:
+            return
+        record.defaulted = False
+        if new != old:
+            rows = self._rows(plan, record)
+            if self._retracts:
+                self._add_step(plan, RETRACT, record, rows, old)
+            self._add_step(plan, CORRECT if self._retracts else LEARN, record, rows, new)
+            plan.corrections.append(Correction(rows[0], old, new))
+            self._counters.corrections += 1
+            record.label = label
+
+    def _rows(self, plan: Plan, record: Held) -> tuple[int, int]:
+        """Where the plan has the record's content and its context, which are added if need be."""
         row, context_row = record.row, plan.context_row
         if row == NONE:
             row = len(plan.rows)
@@ -196,7 +238,19 @@ class Planner:
         if record.epoch != self._epoch:
             context_row = len(plan.rows)
             plan.rows.append(record.context)
-        plan.steps += _step(LEARN, row, index, record.record, record.epoch, self.clock, context_row)
+        return row, context_row
+
+    def _add_step(
+        self, plan: Plan, action: int, record: Held, rows: tuple[int, int], label: int
+    ) -> None:
+        plan.steps += _step(
+            action, rows[0], label, record.record, record.epoch, self.clock, rows[1]
+        )
+
+    def _warn(self, plan: Plan, subject: str, warning: str) -> None:
+        if subject not in self._warned:
+            self._warned.append(subject)
+            plan.warnings.append(warning)
 
     def _change_context(self, plan: Plan, context: ContextFields) -> None:
         packed = pack_context(context)
@@ -213,14 +267,23 @@ class Planner:
     def _class(self, plan: Plan, position: int, label: ClassLabel) -> int:
         name = label if isinstance(label, str) else class_name(label)
         if name not in self.classes:
-            if len(self.labels) >= self._max_classes:
-                reason = (
-                    f"label {name!r} was not learnt: the stream already has {self._max_classes} "
-                    "classes, the limit set by max_classes"
-                )
-                plan.refusals.append(Refusal(position, reason))
+            if not self._admits(plan, position, name):
                 return NONE
             self.classes[name] = len(self.labels)
             self.labels.append(label)
-            plan.new_classes.append(NewClass(len(plan.steps) // _STEP.size, len(plan.records)))
+            plan.new_classes.append(NewClass(len(plan.steps) // STEP.size, len(plan.records)))
         return self.classes[name]
+
+    def _admits(self, plan: Plan, position: int, name: str) -> bool:
+        """Whether there is room for a new class. If not, its label is refused."""
+        if self._class_count() < self._max_classes:
+            return True
+        reason = (
+            f"label {name!r} was not learnt: the stream already has {self._max_classes} "
+            "classes, the limit set by max_classes"
+        )
+        plan.refusals.append(Refusal(position, reason))
+        return False
+
+    def _class_count(self) -> int:
+        return len(self.labels)

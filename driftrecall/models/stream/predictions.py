@@ -7,7 +7,7 @@ from driftrecall.models.features.columns import as_dicts
 from driftrecall.models.features.slots import ACTION, ROW
 from driftrecall.models.messages import ClassLabel, Prediction, class_name
 from driftrecall.models.steps import NONE, PREDICT, Answers
-from driftrecall.models.stream.planner import Plan
+from driftrecall.models.stream.plan import Plan
 
 
 def predictions(

@@ -13,7 +13,7 @@ from driftrecall.models.messages import Evidence
 from driftrecall.models.outputs import Counters
 from driftrecall.models.steps import CONTEXT, LEARN, NONE, PREDICT, Answers, Steps
 from driftrecall.models.strategy import Dialogue, Event, State, Strategy
-from driftrecall.models.stream.planner import Plan
+from driftrecall.models.stream.plan import Plan
 
 _NO_EVIDENCE = np.zeros(0)
 _MAX_WARNINGS = 20
@@ -45,9 +45,9 @@ class Runner:
                 if done < stop:
                     self._make_room(rows, steps[:, done:stop], plan.warnings)
         for record in plan.held:
-            record.predicted = int(answers.label[record.row])
-            record.notes = answers.notes[record.row, :, : record.classes].tobytes()
-            record.row = NONE
+            record.keep(answers)
+        for row, old, new in plan.corrections:
+            self._rescore(answers.label.item(row), old, new)
         return answers
 
     def ask_repository(self, request: object) -> object:
@@ -105,6 +105,15 @@ class Runner:
         self.counters.correct += correct
         if explain:
             self._explain(steps, answers, explain, plan.explanations)
+
+    def _rescore(self, predicted: int, old: int, new: int) -> None:
+        counters = self.counters
+        counters.overturned += predicted == old
+        counters.correct -= predicted == old
+        if self.strategy.takes_corrections:
+            counters.correct += predicted == new
+        else:
+            counters.labelled -= 1  # It came as a LEARN, and has been tallied as a further label.
 
     def _explain(
         self, steps: Steps, answers: Answers, top: int, explanations: dict[int, list[Evidence]]

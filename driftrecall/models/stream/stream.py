@@ -23,8 +23,10 @@ from driftrecall.models.persistence import snapshot
 from driftrecall.models.registry import DEFAULT_STRATEGY, create_strategy
 from driftrecall.models.steps import NONE, Answers
 from driftrecall.models.strategy import Dialogue
+from driftrecall.models.stream.default_label import DefaultLabelPlanner
 from driftrecall.models.stream.driving import drive
-from driftrecall.models.stream.planner import MESSAGES_PER_PLAN, Plan, Planner
+from driftrecall.models.stream.plan import Plan
+from driftrecall.models.stream.planner import MESSAGES_PER_PLAN, Planner
 from driftrecall.models.stream.predictions import predictions
 from driftrecall.models.stream.runner import Runner
 
@@ -47,7 +49,8 @@ class Stream:
         self.strategy_name = strategy
         self.counters = Counters()
         self._strategy = create_strategy(strategy, settings or {})
-        self._planner = Planner(self._strategy.settings, self._strategy.notes, self.counters)
+        planner = Planner if self.default_label is None else DefaultLabelPlanner
+        self._planner = planner(self._strategy, self.counters)
         self._runner = Runner(self._strategy, self.counters)
         self._brief = brief
         self._concept_names: dict[int, str] = {}
@@ -57,6 +60,10 @@ class Stream:
     def settings(self) -> dict[str, Any]:
         """Every setting, so that a stored stream outlives a change of defaults."""
         return msgspec.structs.asdict(self._strategy.settings)
+
+    @property
+    def default_label(self) -> ClassLabel | None:
+        return cast(ClassLabel | None, self._strategy.settings.default_label)
 
     @property
     def labels(self) -> Sequence[ClassLabel]:
@@ -72,17 +79,27 @@ class Stream:
 
     @property
     def labels_awaited(self) -> int:
+        """The records that wait. With a default label these are the latest, labelled or not."""
         return self._planner.join.awaited
 
-    def run(self, messages: Sequence[Message], explain: int = 0) -> Dialogue[Outputs]:
-        """Yields requests for `ask_repository`. A prediction names at most `explain` features."""
+    def closing_warnings(self) -> list[str]:
+        """For a stream that will get no more messages. They may have been given already."""
+        return self._planner.closing_warnings()
+
+    def run(
+        self, messages: Sequence[Message], explain: int = 0, stamps: Sequence[int] = ()
+    ) -> Dialogue[Outputs]:
+        """Yields requests for `ask_repository`. A prediction names at most `explain` features.
+
+        `stamps` are Kafka's timestamps of the messages, which stand in for a missing `time`.
+        """
         outputs = Outputs([], [], [], [])
         for first, stop in _runs(messages):
             if isinstance(command := messages[first], ConceptCommand):
                 self._obey(command, first, outputs)
                 continue
             inputs = cast(Sequence[Record | Label | Context], messages[first:stop])
-            plan = self._planner.plan(inputs, first)
+            plan = self._planner.plan(inputs, first, stamps)
             self.counters.records += len(plan.records)
             yield from self._carry_out(plan, explain, outputs)
         return outputs
@@ -98,7 +115,8 @@ class Stream:
     def peek(self, record: Record, explain: int = 0) -> Prediction:
         """What the record would get if it came next, context and all. This changes nothing.
 
-        It does use the strategy's scratch space, so it must not overlap with another call.
+        So its `time` ends no wait. It does use the strategy's scratch space, so it must not overlap
+        with another call.
         """
         plan, runner = self._planner.suppose(record), self._runner
         if plan.changes_context and self._strategy.may_recall_by_context():
@@ -159,6 +177,7 @@ class Stream:
                 "counters": msgspec.structs.asdict(self.counters),
                 "concept_names": list(self._concept_names.items()),
                 "join": self._planner.join.state(),
+                "waits": self._planner.waits(),
                 "planner": self._planner.state(),
                 "runner": self._runner.state(),
             }
@@ -178,6 +197,7 @@ class Stream:
             else:
                 stream._origin = state["origin"]
                 stream._planner.join.restore(state["join"])
+                stream._planner.restore_waits(state["waits"])
                 for counter, total in state["counters"].items():
                     setattr(stream.counters, counter, total)
         except (LookupError, TypeError, ValueError, AttributeError) as error:

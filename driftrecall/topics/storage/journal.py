@@ -13,7 +13,7 @@ from typing import Annotated, Any, get_args
 from uuid import uuid4
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
 from driftrecall.errors import SnapshotError
@@ -48,15 +48,20 @@ class Batch(Struct, tag="batch", kw_only=True, forbid_unknown_fields=True):
 
     version: int = 1  # `encode_entry` works it out.
     setup: Setup
-    time: int  # Kafka's timestamp of the first message, for metrics alone.
+    time: int  # Kafka's timestamp of the first message.
     partitions: list[tuple[str, int]]
     origins: list[Annotated[int, Meta(ge=0)]]
     offsets: list[int]
     messages: list[Journalled]
+    # Each message's Kafka timestamp, less `time`. Only its stream knows whether it needs one, so
+    # all have it, but for those that the first release wrote.
+    stamps: list[int] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if not len(self.messages) == len(self.origins) == len(self.offsets):
             raise ValueError("the messages and their sources differ in number")
+        if self.stamps and len(self.stamps) != len(self.messages):
+            raise ValueError("the messages and their timestamps differ in number")
         if max(self.origins, default=-1) >= len(self.partitions):
             raise ValueError("a message comes from a partition that is not listed")
 
@@ -67,12 +72,16 @@ class Batch(Struct, tag="batch", kw_only=True, forbid_unknown_fields=True):
             for origin, offset in zip(self.origins, self.offsets, strict=True)
         ]
 
+    def timestamps(self) -> list[int]:
+        return [self.time + stamp for stamp in self.stamps or [0] * len(self.messages)]
+
     def part(self, span: slice) -> "Batch":
         return replace(
             self,
             origins=self.origins[span],
             offsets=self.offsets[span],
             messages=self.messages[span],
+            stamps=self.stamps[span] if self.stamps else UNSET,
         )
 
 

@@ -25,6 +25,7 @@ class Turn(NamedTuple):
     stream: Stream
     messages: list[Message]
     sources: list[Source]
+    stamps: list[int]  # Kafka's timestamps.
     before: tuple[int, ...]  # Its counters.
 
 
@@ -63,7 +64,9 @@ class Shard:
         """Yields `Questions`, and is sent a reply to each."""
         results = Results([], [], [])
         turns = self._turns(entries, results.rejections)
-        dialogues = [(turn.stream, turn.stream.run(turn.messages, explain)) for turn in turns]
+        dialogues = [
+            (turn.stream, turn.stream.run(turn.messages, explain, turn.stamps)) for turn in turns
+        ]
         outputs = yield from together(dialogues)
         for turn, own in zip(turns, outputs, strict=True):
             _account(turn, own, results)
@@ -86,7 +89,8 @@ class Shard:
             if isinstance(entry, ModelPart):
                 self._receive(entry)
                 continue
-            for message, source in zip(entry.messages, entry.sources(), strict=True):
+            parts = zip(entry.messages, entry.sources(), entry.timestamps(), strict=True)
+            for message, source, stamp in parts:
                 name = message.stream
                 turn = current.get(name)
                 if turn is None or type(message) is DeleteStream:
@@ -96,10 +100,11 @@ class Shard:
                         continue
                     if (stream := self._enter(message, entry.setup)) is None:
                         continue
-                    turn = current[name] = Turn(stream, [], [], astuple(stream.counters))
+                    turn = current[name] = Turn(stream, [], [], [], astuple(stream.counters))
                     turns.append(turn)
                 turn.messages.append(message)  # type: ignore[arg-type]
                 turn.sources.append(source)
+                turn.stamps.append(stamp)
         return turns
 
     def _refusal(self, message: Journalled, setup: Setup) -> str | None:
@@ -151,7 +156,7 @@ def _answer_all(questions: Questions) -> list[object]:
 
 
 def _account(turn: Turn, outputs: Outputs, results: Results) -> None:
-    stream, messages, sources, before = turn
+    stream, messages, sources, _, before = turn
     of_records = sources
     if len(outputs.predictions) < len(messages):
         of_records = [at for at, m in zip(sources, messages, strict=True) if type(m) is Record]

@@ -23,6 +23,9 @@ class Added(NamedTuple):
     # The value at which a new setting asks for nothing new. A setup leaves it out at that value,
     # and one that lacks it means that value, whatever the setting's default may become.
     off: Mapping[str, object] = {}
+    # Fields that only this version's settings read. They raise no entry's version: a release that
+    # would drop them has already refused the setup or the checkpoint of any stream that reads them.
+    passive: Mapping[str, Sequence[str]] = {}
 
 
 VERSIONS = {
@@ -70,6 +73,12 @@ VERSIONS = {
             "majority": [],
             "previous-label": [],
         },
+    ),
+    2: Added(
+        fields={"label": ["correction"]},
+        settings={EVERY_STRATEGY: ["correction_window", "default_label", "default_label_after"]},
+        off={"correction_window": 10_000, "default_label": None, "default_label_after": None},
+        passive={"batch": ["stamps"], "record": ["time"], "label": ["time"], "context": ["time"]},
     ),
 }
 

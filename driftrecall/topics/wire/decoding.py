@@ -1,13 +1,14 @@
 """Reads one input message from its JSON bytes."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import msgspec
 import orjson
 
 from driftrecall.errors import InputError
 from driftrecall.models.messages import Context, Label, Message, Record
-from driftrecall.models.parsing import parse_message
+from driftrecall.models.parsing import UNREADABLE_TIME, parse_message
 
 # Each reads a flawless message of its own type, in one call into C.
 USUAL: dict[str, Callable[[bytes], Message]] = {
@@ -27,7 +28,18 @@ def decode_message(value: bytes, default_type: str = "record") -> Message:
         return USUAL[default_type](value)
     except _UNREADABLE:
         # Another type, a spelling to mend, or a fault that the slower path names better.
-        return parse_message(decode_json(value), default_type)
+        return parse_message(_decode_whatever_the_time(value), default_type)
+
+
+def _decode_whatever_the_time(value: bytes) -> object:
+    """A `time` such as 1e999, which no JSON reader takes, is no reason to lose its message."""
+    try:
+        return decode_json(value)
+    except InputError:
+        with suppress(*_UNREADABLE, InputError):
+            fields = msgspec.json.decode(value, type=dict[str, msgspec.Raw])
+            return decode_json(msgspec.json.encode(fields | {"time": UNREADABLE_TIME}))
+        raise
 
 
 def decode_json(value: bytes) -> object:

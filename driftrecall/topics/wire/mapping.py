@@ -15,9 +15,9 @@ REST = "*"
 MAX_DEPTH = 16
 
 PARTS = {
-    "record": ("id", "stream", "features", "text", "context", "label", "ignore"),
-    "label": ("id", "stream", "label"),
-    "context": ("stream", "context", "ignore"),
+    "record": ("id", "stream", "features", "text", "context", "label", "time", "ignore"),
+    "label": ("id", "stream", "label", "correction", "time"),
+    "context": ("stream", "context", "time", "ignore"),
 }
 # A mapping must name at least one part of each group.
 _NEEDED: dict[str, list[tuple[str, ...]]] = {
@@ -25,7 +25,8 @@ _NEEDED: dict[str, list[tuple[str, ...]]] = {
     "label": [("id",), ("label",)],
     "context": [("context",)],
 }
-_SINGLE = ("id", "stream", "label")
+_SINGLE = ("id", "stream", "label", "correction", "time")
+_OPTIONAL = {"record": ("label", "time"), "label": ("correction", "time"), "context": ("time",)}
 _SEVERAL = ("features", "text", "context")
 
 
@@ -62,7 +63,7 @@ class FieldMapping:
 
         fields = {part: found["single"].get(path) for part, path in self._singles.items()}
         for part, value in fields.items():
-            if value is None and (part, self._type) != ("label", "record"):
+            if value is None and part not in _OPTIONAL[self._type]:
                 raise InputError(
                     f"the {part} is mapped to `{self._singles[part]}`, which is absent"
                 )
@@ -90,7 +91,9 @@ class FieldMapping:
         if part in _SINGLE and self._singles.setdefault(part, path) != path:
             raise InputError(f"{part} is mapped twice")
         earlier = self._owners.setdefault(path, part)
-        if earlier != part and {earlier, part} != {"id", "stream"}:
+        if {earlier, part} in ({"time", "features"}, {"time", "context"}):
+            self._owners[path] = earlier if part == "time" else part
+        elif earlier != part and {earlier, part} != {"id", "stream"}:
             raise InputError(f"`{path}` cannot be both {earlier} and {part}")
 
     def _collect(
@@ -101,8 +104,11 @@ class FieldMapping:
         found: dict[str, dict[str, Any]],
         depth: int,
     ) -> None:
+        time_path = self._singles.get("time")
         for name, value in document.items():
             path = f"{above}{name}"
+            if path == time_path:  # It may give calendar features too.
+                found["single"][path] = value
             part = self._owners.get(path, inherited)
             if part in _SINGLE:
                 found["single"][path] = _plain(value)

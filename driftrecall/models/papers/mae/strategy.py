@@ -20,6 +20,7 @@ class MaeSettings(EnsembleSettings, frozen=True, kw_only=True):
     always_newest: bool = False  # Whether the new classifier votes without having to be recalled.
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.k > self.m:
             raise ValueError(f"k ({self.k}) cannot exceed m ({self.m})")
 

@@ -67,6 +67,17 @@ def learn(models: Models, model: int, features: Features, label: int, weight: fl
 
 
 @compiled
+def retract(models: Models, model: int, features: Features, label: int) -> None:
+    """Take a record back, but for features that were evicted and have lost its count."""
+    slots, values, count = features.slot.copy(), features.value.copy(), 0
+    for entry in range(len(slots)):
+        if models.counts[model, slots[entry], label] > 0:
+            slots[count], values[count] = slots[entry], values[entry]
+            count += 1
+    learn(models, model, Features(slots[:count], values[:count]), label, -1.0)
+
+
+@compiled
 def classify(models: Models, model: int, features: Features, probabilities: Floats) -> int:
     """The likeliest class, or NONE from an empty model. Fills in each class's probability."""
     classes, words = models.classes[model], models.values[model, BINARY]

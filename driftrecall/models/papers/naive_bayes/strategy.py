@@ -13,8 +13,9 @@ from driftrecall.models.papers.naive_bayes.model import (
     explain,
     features_of,
     learn,
+    retract,
 )
-from driftrecall.models.steps import LEARN, NONE, PREDICT, Answers, Steps
+from driftrecall.models.steps import CORRECT, LEARN, NONE, PREDICT, RETRACT, Answers, Steps
 from driftrecall.models.strategy import Dialogue, Event, OwnSettings, Settings, State, Strategy
 
 # Not a Python int, for which numba would compile each function that it is passed to once more.
@@ -49,6 +50,7 @@ class NaiveBayes(BankStrategy[Settings]):
     """One model that learns every record and forgets nothing."""
 
     explains = True
+    takes_corrections = True
 
     def run(self, steps: Steps, answers: Answers, events: list[Event]) -> Dialogue[None]:
         _run(self.bank.admit(steps), steps, answers)
@@ -69,5 +71,7 @@ def _run(models: Models, steps: Steps, answers: Answers) -> None:
     for step in range(len(steps.action)):
         if steps.action[step] == PREDICT:
             answer(models, FIRST, steps, step, answers)
-        elif steps.action[step] == LEARN:
+        elif steps.action[step] == RETRACT:
+            retract(models, FIRST, features_of(steps, step), steps.label[step])
+        elif steps.action[step] in (LEARN, CORRECT):
             learn(models, FIRST, features_of(steps, step), steps.label[step], 1.0)

@@ -1,26 +1,48 @@
 """What a stream stores, whatever its strategy."""
 
-from driftrecall.models.persistence.shapes import Array, Declared, Group, Structs, each
+from driftrecall.models.persistence.shapes import Array, Declared, Either, Group, Structs, each
 
-_SETTINGS = each(int, "label_wait", "max_classes", "max_features")
+_LABEL = str | int | bool
+
+_SETTINGS = {
+    **each(int, "label_wait", "max_classes", "max_features", "correction_window"),
+    "default_label": _LABEL | None,
+    "default_label_after": int | str | None,
+}
 
 _COUNTERS = {
     **each(int, "records", "labelled", "correct", "drifts"),
     **each(int, "duplicate_labels", "expired_labels", "expired_records", "evicted_features"),
+    **each(int, "defaulted", "shortened_waits", "corrections", "late_corrections", "overturned"),
 }
 
-_WAITING = {
+_HELD = {
     "id": str,
     "record": int,
     **each(bytes, "content", "context"),
     **each(int, "epoch", "classes", "row", "predicted"),
     "notes": bytes,
+    "label": _LABEL | None,
+    "defaulted": bool,
+    "since": int | None,
 }
 
 _JOIN = {
-    "records": Structs(_WAITING),
+    **each(Structs(_HELD), "records", "learnt"),
     "early_labels": list[tuple[str, str | int | bool, int]],  # id, label, when it came
     "labelled": tuple[list[str], list[str]],  # Ids: the newer generation, then the older.
+}
+
+_DEFAULT_LABEL = {
+    "clock": {**each(int | None, "now", "doubted"), "behind": int},
+    "has_own_times": bool,
+    "promised": list[str],
+}
+
+_WAITS = {
+    "coverage": each(int, "records", "labels", "longest_delay", "reached"),
+    "warned": list[str],
+    "default": Either(_DEFAULT_LABEL, None),
 }
 
 _PLANNER = {"labels": list[str | int | bool], "clock": int, "epoch": int, "context": bytes}
@@ -47,6 +69,7 @@ def stream(settings: Declared, strategy: Declared) -> Group:
             "counters": _COUNTERS,
             "concept_names": list[tuple[int, str]],
             "join": _JOIN,
+            "waits": _WAITS,
             "planner": _PLANNER,
             "runner": {
                 "classes": int,

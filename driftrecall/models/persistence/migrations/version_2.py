@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from driftrecall.models.persistence.encoding import Stored
+from driftrecall.models.persistence.migrations import version_2_waits
 
 
 def migrate(stream: Stored) -> None:
+    version_2_waits.migrate(stream)
     if stream["strategy"] == "recall":
         state = stream["runner"]["strategy"]
         _share_out_status(state["memory"])

@@ -1,0 +1,67 @@
+"""The records that were learnt last, whose labels can still be corrected."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from driftrecall.models.stream.held import Held, HeldRun
+
+# The bound in bytes grows with the window, between these two.
+BYTES_A_RECORD = 400
+LEAST_BYTES, MOST_BYTES = 4 * 2**20, 64 * 2**20
+
+
+class Correctable:
+    """The latest records that fit both the window and the bound in bytes.
+
+    Most streams never correct a label, so records are filed by id only when one is looked for.
+    Until then a run stays whole, even if its first records have left the window.
+    """
+
+    def __init__(self, window: int, notes: int) -> None:
+        self._window, self._notes = window, notes
+        self._max_bytes = min(max(window * BYTES_A_RECORD, LEAST_BYTES), MOST_BYTES)
+        self._count = self._bytes = 0
+        self._filed: deque[Held] = deque()
+        self._by_id: dict[str, list[Held]] = {}
+        self._unfiled: deque[tuple[Held | HeldRun, int, int]] = deque()  # With records and bytes.
+
+    def add(self, learnt: Held | HeldRun, count: int = 1) -> None:
+        size, unfiled = learnt.size(self._notes), self._unfiled
+        unfiled.append((learnt, count, size))
+        self._count += count
+        self._bytes += size
+        if self._filed:
+            self._trim_filed()
+        while unfiled:
+            _, count, size = unfiled[0]
+            if self._count - count < self._window and self._bytes - size <= self._max_bytes:
+                break
+            unfiled.popleft()
+            self._count -= count
+            self._bytes -= size
+
+    def named(self, id: str) -> Sequence[Held]:
+        """The records of this id, in the order in which they were learnt."""
+        self._file()
+        return self._by_id.get(id, ())
+
+    def records(self) -> list[Held]:
+        self._file()
+        return list(self._filed)
+
+    def _file(self) -> None:
+        while self._unfiled:
+            learnt, _, _ = self._unfiled.popleft()
+            for record in learnt.apart() if isinstance(learnt, HeldRun) else (learnt,):
+                self._filed.append(record)
+                self._by_id.setdefault(record.id, []).append(record)
+        self._trim_filed()
+
+    def _trim_filed(self) -> None:
+        while self._filed and (self._count > self._window or self._bytes > self._max_bytes):
+            oldest = self._filed.popleft()
+            self._count -= 1
+            self._bytes -= oldest.size(self._notes)
+            del self._by_id[oldest.id][0]
+            if not self._by_id[oldest.id]:
+                del self._by_id[oldest.id]

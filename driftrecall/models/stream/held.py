@@ -1,0 +1,88 @@
+"""Predicted records, with all that is needed to learn from them later."""
+
+import msgspec
+import numpy as np
+
+from driftrecall.models.messages import ClassLabel
+from driftrecall.models.steps import NONE, Answers
+
+NOTE_BYTES = 4
+_ARRAY_32 = b"\xdd"  # MessagePack's type byte.
+_split = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
+
+
+class Held(msgspec.Struct, array_like=True, gc=False):
+    id: str  # Empty if it has none.
+    record: int
+    content: bytes
+    context: bytes
+    epoch: int
+    classes: int  # Known when it was predicted.
+    row: int  # In the plan at hand, or NONE once that is over and the next two are filled.
+    predicted: int = NONE
+    notes: bytes = b""
+    label: ClassLabel | None = None
+    defaulted: bool = False  # Whether that label is only the default.
+    since: int | None = None  # When its wait for a default label began, once that is settled.
+
+    def size(self, notes: int) -> int:
+        noted = self.classes * notes * NOTE_BYTES
+        return len(self.id) + len(self.content) + len(self.context) + noted
+
+    def keep(self, answers: Answers) -> None:
+        self.predicted = answers.label.item(self.row)
+        self.notes = answers.notes[self.row, :, : self.classes].tobytes()
+        self.row = NONE
+
+
+class HeldRun(msgspec.Struct):
+    """Labelled records in a row, as they were planned in bulk. Few are ever needed one by one."""
+
+    ids: list[str]
+    labels: list[ClassLabel | None]
+    record: int  # The first one's.
+    content: bytes = b""  # End to end.
+    context: bytes = b""
+    epoch: int = 0
+    classes: int = 0
+    row: int = NONE
+    predicted: bytes = b""
+    notes: bytes = b""
+    taken_apart: list[Held] = []  # Before their answers came.
+
+    def size(self, notes: int) -> int:
+        each = len(self.context) + self.classes * notes * NOTE_BYTES
+        return len("".join(self.ids)) + len(self.content) + len(self.ids) * each
+
+    def keep(self, answers: Answers) -> None:
+        rows = slice(self.row, self.row + len(self.ids))
+        self.predicted = answers.label[rows].tobytes()
+        self.notes = answers.notes[rows, :, : self.classes].tobytes()
+        self.row = NONE
+        for record in self.taken_apart:
+            record.keep(answers)
+
+    def apart(self) -> list[Held]:
+        count, contents = len(self.ids), [b""] * len(self.ids)
+        if self.content:
+            contents = list(map(bytes, _split(_ARRAY_32 + count.to_bytes(4) + self.content)))
+        predicted = np.frombuffer(self.predicted, np.int64).tolist() or [NONE] * count
+        width = len(self.notes) // count
+        records = [
+            Held(
+                self.ids[at],
+                self.record + at,
+                contents[at],
+                self.context,
+                self.epoch,
+                self.classes,
+                NONE if self.row == NONE else self.row + at,
+                predicted[at],
+                self.notes[at * width : (at + 1) * width],
+                self.labels[at],
+            )
+            for at in range(count)
+        ]
+        if self.row != NONE:
+            self.taken_apart = records
+        return records

@@ -1,0 +1,58 @@
+"""Some messages as steps, and what has come of them besides the strategy's answers."""
+
+import struct
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from driftrecall.models.jit.arrays import Ints
+from driftrecall.models.messages import Evidence, Record
+from driftrecall.models.outputs import Refusal
+from driftrecall.models.strategy import Event
+from driftrecall.models.stream.held import Held, HeldRun
+
+STEP_WIDTH = 7  # The lines of `features.slots`, from ACTION to CONTEXT_ROW.
+STEP = struct.Struct(f"{STEP_WIDTH}q")
+
+
+class Correction(NamedTuple):
+    row: int
+    old: int
+    new: int
+
+
+class NewClass(NamedTuple):
+    """How much of a plan comes before a class's first label."""
+
+    steps: int
+    predictions: int
+
+
+class Plan(msgspec.Struct):
+    rows: list[bytes]  # Packed records and contexts.
+    first_record: int
+    context_row: int = 0
+    steps: bytearray = bytearray()
+    records: list[Record] = []  # To predict. A prediction takes its record's fields from here.
+    new_classes: list[NewClass] = []
+    held: list[Held | HeldRun] = []  # Predicted in this plan, and kept beyond it.
+    resumed: list[tuple[int, Held]] = []  # (row, a record from an earlier plan)
+    corrections: list[Correction] = []
+    refusals: list[Refusal] = []
+    warnings: list[str] = []
+    # The runner fills these.
+    events: list[tuple[int, Event]] = []  # Each with the number of the record at which it happened.
+    explanations: dict[int, list[Evidence]] = {}  # By row.
+
+    @property
+    def lines(self) -> Ints:
+        """The steps, one in each column."""
+        return np.frombuffer(self.steps, np.int64).reshape(-1, STEP_WIDTH).T
+
+    @property
+    def changes_context(self) -> bool:
+        return self.context_row != 0
+
+    def keep_last_step(self) -> None:
+        del self.steps[: -STEP.size]
