@@ -71,3 +71,18 @@ def with_late_labels(records, delay):
 def accuracy(predictions, records):
     pairs = list(zip(predictions, records, strict=True))
     return sum(prediction.label == record.label for prediction, record in pairs) / len(pairs)
+
+
+def chargebacks(count, start=1_700_000_000_000):
+    """Payments a minute apart, as JSON has them. Fraud is reported later, and some is withdrawn."""
+    rng, timed = random.Random(0), []
+    for number in range(count):
+        fraud = rng.random() < 0.15
+        timed.append((number, {"id": number, "features": {"amount": rng.gauss(3 * fraud, 1)}}))
+        if fraud:
+            label, known = {"type": "label", "id": number, "label": 1}, number + rng.uniform(1, 40)
+            timed.append((known, label))
+            if rng.random() < 0.1:
+                timed.append((known + 25, label | {"label": 0, "correction": True}))
+    timed.sort(key=lambda pair: pair[0])
+    return [each | {"time": start + int(minute * 60_000)} for minute, each in timed]

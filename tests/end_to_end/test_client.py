@@ -3,6 +3,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from itertools import islice
 
 import msgspec
@@ -30,6 +31,15 @@ def test_a_label_teaches_the_next_prediction(client, prefix):
         client.send_record(text="refund", id=2, stream=prefix)
     first, second = islice(client.predictions(stream=prefix, timeout=PATIENCE), 2)
     assert (first.id, first.label, second.id, second.label) == (1, None, 2, "billing")
+
+
+def test_a_label_can_be_corrected(client, prefix):
+    with client:
+        client.send_record(text="refund", id=1, stream=prefix, label="bug", time=datetime.now(UTC))
+        client.send_label(1, "billing", stream=prefix, correction=True, time=5)
+        client.send_record(text="refund", id=2, stream=prefix)
+    _, second = islice(client.predictions(stream=prefix, timeout=PATIENCE), 2)
+    assert "billing" in second.probabilities
 
 
 def test_a_group_resumes_at_the_message_that_was_in_hand(client, prefix):

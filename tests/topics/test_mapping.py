@@ -115,3 +115,20 @@ def test_a_bad_mapping_is_refused_at_the_start(kind, rules, reason):
 def test_a_registry_frame_names_the_setting(mappings):
     with pytest.raises(InputError, match="--schema-registry"):
         InputFormat(mappings).decode(b'\0\0\0\0\7{"text": "hi"}', None, "record")
+
+
+def test_a_time_and_a_correction_are_mapped_and_may_be_absent():
+    rules = ["id=n", "label=queue", "time=at.utc", "correction=moved"]
+    document = {"n": 1, "queue": "bug"}
+    assert decoded("label", rules, document) == Label(id=1, label="bug")
+    document |= {"at": {"utc": 5}, "moved": True}
+    assert decoded("label", rules, document) == Label(id=1, label="bug", correction=True, time=5)
+
+
+def test_a_time_is_a_feature_only_if_a_rule_names_it():
+    document = {"at": "2024-05-01", "size": 2}
+    alone = decoded("record", ["time=at", "features=*"], document)
+    assert (alone.time, alone.features) == ("2024-05-01", {"size": 2})
+    for rules in (["time=at", "features=at"], ["features=at", "time=at"]):
+        both = decoded("record", rules, document)
+        assert (both.time, both.features["at.weekday"]) == ("2024-05-01", "wednesday")

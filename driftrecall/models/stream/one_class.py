@@ -14,15 +14,15 @@ _FEW_OVERDUE, _FEW_LABELS, _MANY_OVERDUE = 200, 10, 2_000
 
 
 class Coverage(Struct):
-    """How many of a stream's records get a label, and how late."""
+    """How many of a stream's records get a label, and how late, while it has one class."""
 
     records: int = 0
     labels: int = 0
     longest_delay: int = 0
     reached: int = 0  # The records up to the latest one that has a label.
 
-    def add_label(self, delay: int) -> None:
-        self.labels += 1
+    def add_labels(self, count: int, delay: int) -> None:
+        self.labels += count
         self.longest_delay = max(self.longest_delay, delay)
         self.reached = max(self.reached, self.records - delay)
 

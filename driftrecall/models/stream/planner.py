@@ -142,8 +142,8 @@ class Planner:
         plan.records += records
         self.clock += count
         self._coverage.records += count
-        self._coverage.labels += count
-        self._coverage.reached = self._coverage.records
+        if len(self.labels) == 1:
+            self._coverage.add_labels(count, delay=0)
         if ids:
             self.join.remember_all(ids)
             labels, content = [each.label for each in records], plan.rows[row]
@@ -208,7 +208,8 @@ class Planner:
         if (index := self._class(plan, position, label)) == NONE:
             return
         self._add_step(plan, LEARN, record, self._rows(plan, record), index)
-        self._coverage.add_label(self.clock - 1 - record.record)
+        if len(self.labels) == 1:
+            self._coverage.add_labels(1, delay=self.clock - 1 - record.record)
         record.label = label
         if record.id:
             self.join.learnt.add(record)
