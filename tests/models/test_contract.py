@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from driftrecall.models.messages import Label, Record
+from driftrecall.models.recall.learners.boosting import examples
 from driftrecall.models.registry import STRATEGIES, create_strategy
 from driftrecall.models.stream import Stream
 from tests.streams import accuracy, disordered, mixed_records
@@ -184,7 +185,10 @@ def test_a_text_of_40_000_words_gives_sound_probabilities(strategy):
     assert_sound(predictions)
 
 
-def test_ever_new_values_leave_its_size_bounded(strategy):
+def test_ever_new_values_leave_its_size_bounded(strategy, monkeypatch):
+    monkeypatch.setattr(examples, "MOST", 2048)  # So that a short stream reaches this limit too.
+    monkeypatch.setattr(examples, "_KEPT_WHEN_FULL", 1792)
+
     def size_after(start, stop):
         stream.process(
             [

@@ -1,5 +1,6 @@
 """Array types, and growth for arrays whose axes are features or classes."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ Fields = NDArray[Any]  # A structured array: named scalars that a compiled loop 
 _LARGE = 1024
 
 Element = TypeVar("Element", bound=np.generic)
+Group = TypeVar("Group", bound=Sequence[Any])
 
 
 def arrays_of(group: tuple[Any, ...]) -> tuple[NDArray[Any], ...]:
@@ -45,6 +47,13 @@ def resized(array: NDArray[Element], *shape: int) -> NDArray[Element]:
     result = np.zeros(shape, array.dtype)
     result[shared] = array[shared]
     return result
+
+
+def copied_into(larger: Group, group: Group) -> Group:
+    """Fills the corner of each array in a named tuple from its smaller twin."""
+    for new, old in zip(larger, group, strict=True):
+        new[tuple(map(slice, old.shape))] = old
+    return larger
 
 
 def grown(size: int, needed: int) -> int:

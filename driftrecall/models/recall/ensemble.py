@@ -11,23 +11,33 @@ from driftrecall.models.recall.detector.evidence import (
     withdraw,
 )
 from driftrecall.models.recall.detector.hints import drop_hint, drop_trial, rename_hint
-from driftrecall.models.recall.detector.recent import RECENT, first_record, let_go
+from driftrecall.models.recall.detector.recent import RECENT, first_record, latest, let_go
 from driftrecall.models.recall.detector.reigns import (
     begin_reign,
     leader_of,
     rename_reigns,
     replace_ruler,
 )
-from driftrecall.models.recall.memory import Memory, new_memory, new_scratch, with_another_lane
+from driftrecall.models.recall.growth import with_another_lane
+from driftrecall.models.recall.learners.boosting.examples import (
+    claim_latest,
+    latest_examples,
+    rename_examples,
+    without_concept,
+)
+from driftrecall.models.recall.learners.trees import fell
+from driftrecall.models.recall.memory import Memory, new_memory, new_scratch
+from driftrecall.models.recall.refitting import refit_concept
 from driftrecall.models.recall.repository.catalogue import count_stored, new_id
 from driftrecall.models.recall.repository.repository import Store
 from driftrecall.models.recall.repository.stored import Stored, merge_into, put, take
-from driftrecall.models.recall.training import settle
+from driftrecall.models.recall.training import keep_example, settle
 from driftrecall.models.steps import NONE
 from driftrecall.models.strategy import Dialogue
 
 # Labels before a leader's first search for look-alikes. A new concept is likelier to have one.
 _REVIEW_IF_NEW, _REVIEW_IF_RECALLED = RECENT, 4 * RECENT
+_REFITS_ON_HANDOVER = 2  # They replace the trees that were grown since a slight change.
 
 
 class Ensemble:
@@ -65,6 +75,10 @@ class Ensemble:
     def resting(self) -> list[int]:
         return [lane for lane in self.lanes() if lane != self.leader]
 
+    def lane_of(self, concept: int) -> int:
+        """NONE if it is not at hand."""
+        return next((lane for lane in self.lanes() if self.id_of(lane) == concept), NONE)
+
     def id_of(self, lane: int) -> int:
         return int(self.about["id"][lane])
 
@@ -87,24 +101,62 @@ class Ensemble:
         return concept
 
     def promote_challenger(self) -> Dialogue[None]:
-        """It keeps the records that it has learnt. Held ones from before it go to no one."""
+        """It keeps the records that it has learnt. Held ones from before it go to no concept."""
         lane = yield from self._free_lane()
         put(self.memory.concepts, lane, take(self.memory.concepts, CHALLENGER))
         self._give_id(lane)
         believe_only(self.memory.evidence, lane)
+        learnt, held = int(self.about["records"][lane]), int(self.memory.recent.tally[0]["held"])
+        inputs, _, outcomes = latest(self.memory.recent, held)
+        for columns, outcome in zip(inputs.columns, outcomes, strict=True):
+            keep_example(self.memory, columns, outcome["record"], NONE, outcome["label"])
+        claim_latest(self.memory.examples, learnt, self.id_of(lane))
         let_go(self.memory.recent)
-        self._lead(lane, int(self.about["records"][lane]), NONE, _REVIEW_IF_NEW)
+        self._lead(lane, first_record(self.memory.recent, learnt), NONE, _REVIEW_IF_NEW)
 
     def crown(self, lane: int, epoch: int = NONE) -> None:
         """Make a known concept the leader. With `epoch`, context has told where its reign began."""
         self.about["recalls"][lane] += 1
-        self._lead(lane, int(self.memory.recent.tally[0]["held"]), epoch, _REVIEW_IF_RECALLED)
+        first = first_record(self.memory.recent, int(self.memory.recent.tally[0]["held"]))
+        self._lead(lane, first, epoch, _REVIEW_IF_RECALLED)
+
+    def split_leader(self, since: int) -> Dialogue[None]:
+        """A copy of the leader becomes a new concept, and takes its latest examples."""
+        lane = yield from self._free_lane()
+        concepts = self.memory.concepts
+        self.about["subtle"][self.leader] = 1
+        put(concepts, lane, take(concepts, self.leader))
+        for total in ("judged", "correct", "recalls", "pinned"):
+            self.about[total][lane] = 0
+        self.about["records"][lane] = since
+        self._give_id(lane)
+        self._hand_over(lane, since)
+
+    def crown_in_hindsight(self, lane: int, since: int) -> None:
+        """Make a known concept the leader, and give it the latest examples."""
+        self.about["recalls"][lane] += 1
+        self._hand_over(lane, since)
+
+    def stand_by_leader(self) -> None:
+        """Drop every case against it, and give it the held records."""
+        believe_only(self.memory.evidence, self.leader)
+        drop_cases(self.memory.evidence)
+        unchecked(settle)(self.memory, self.scratch)
 
     def blank_leader(self) -> None:
         """Put a new concept that knows nothing in its place."""
         put(self.memory.concepts, self.leader, None)
         self._give_id(self.leader)
         replace_ruler(self.memory.reigns, self.leading)
+
+    def disown(self, concept: int) -> None:
+        """The examples of a concept that is gone serve only the stream's forest."""
+        rename_examples(self.memory.examples, concept, NONE)
+
+    def purge(self, concept: int) -> None:
+        """Rid the stream's forest of a concept too."""
+        self.replace(self.memory._replace(examples=without_concept(self.memory.examples, concept)))
+        fell(self.memory.forest, 0, int(self.memory.examples.tally["kept"][0]))
 
     def merge(self, other: Stored) -> tuple[int, int]:
         """Into the leader. Returns the older id, which users know and lives on, and the other."""
@@ -117,6 +169,7 @@ class Ensemble:
     def rename(self, old: int, new: int) -> None:
         """Let all that was credited to one concept count for another, or for FORGOTTEN."""
         rename_reigns(self.memory.reigns, old, new)
+        rename_examples(self.memory.examples, old, new)
         rename_hint(self.memory.hints[0], old, max(new, NONE))
         rename_announced(self.memory.announcements[0], old, max(new, NONE))
 
@@ -137,10 +190,18 @@ class Ensemble:
     def _give_id(self, lane: int) -> None:
         self.about["id"][lane], self.about["used"][lane] = new_id(self.catalogue), self.now
 
-    def _lead(self, lane: int, records: int, epoch: int, review_at: int) -> None:
-        """The last `records` labelled records are the first of the reign."""
+    def _hand_over(self, lane: int, since: int) -> None:
+        memory, former = self.memory, self.leader
+        claim_latest(memory.examples, since, self.id_of(lane))
+        for each in (former, lane) * _REFITS_ON_HANDOVER:
+            refit_concept(memory, each)
+        believe_only(memory.evidence, lane)
+        first = int(latest_examples(memory.examples, since)[1]["record"].min())
+        self._lead(lane, first, NONE, _REVIEW_IF_RECALLED)
+
+    def _lead(self, lane: int, first: int, epoch: int, review_at: int) -> None:
+        """`first` is the first record of the reign."""
         memory = self.memory
-        first = first_record(memory.recent, records) if records else NONE
         begin_reign(memory.reigns, lane, self.id_of(lane), first, epoch, review_at)
         drop_cases(memory.evidence)
         drop_hint(memory.hints[0])

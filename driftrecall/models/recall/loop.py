@@ -16,7 +16,9 @@ from driftrecall.models.recall.detector.transitions import (
     QUIET,
     decide,
     decide_on_context,
+    worth_of_a_label,
 )
+from driftrecall.models.recall.explaining import credit_features, weigh_inputs
 from driftrecall.models.recall.inputs.encoding import encode, encode_context_alone, width_needed
 from driftrecall.models.recall.inputs.layout import (
     MAX_ENTRIES,
@@ -25,25 +27,31 @@ from driftrecall.models.recall.inputs.layout import (
     observe_numbers,
     room_needed,
 )
-from driftrecall.models.recall.learners.blend import correct_blend, was_answered_by
-from driftrecall.models.recall.learners.explaining import credit_features, weigh_inputs
-from driftrecall.models.recall.learners.label_history import independence
+from driftrecall.models.recall.learners.blend import correct_blend, note_sway
+from driftrecall.models.recall.learners.boosting.examples import can_take
 from driftrecall.models.recall.learners.neighbours import can_remember
-from driftrecall.models.recall.learners.stacking import best_of
+from driftrecall.models.recall.learners.rates import note_rates
+from driftrecall.models.recall.learners.registry import TREES
+from driftrecall.models.recall.learners.stacking import WEIGHT, best_of
 from driftrecall.models.recall.memory import Memory, Scratch
 from driftrecall.models.recall.predicting import (
     answer,
+    blended_opinions,
     consult_others,
     follow_context,
     is_calm,
     read,
 )
-from driftrecall.models.recall.training import keep, teach
-from driftrecall.models.steps import CONTEXT, LEARN, NONE, Answers, Steps
+from driftrecall.models.recall.refitting import refit_is_due
+from driftrecall.models.recall.settings import Options
+from driftrecall.models.recall.training import keep, keep_example, teach
+from driftrecall.models.steps import CONTEXT, LEARN, NONE, NOTICE, RETRACT, Answers, Steps
 
-# Beside the detector's transitions, the loop stops for what a step lacks.
+# Beside the detector's transitions, the loop stops before a step for what that lacks.
 NEEDS_ROOM = -1
-NEEDS_CONCEPT = -2  # A late label's concept is not at hand.
+NEEDS_REFIT = -2
+NEEDS_CONCEPT = -3  # A late label's concept is not at hand.
+NEEDS_CORRECTING = -4  # Corrections are rare, so their code is compiled apart.
 
 
 @compiled_in_place
@@ -53,8 +61,7 @@ def run_steps(
     steps: Steps,
     answers: Answers,
     first: int,
-    use_context: bool,
-    blend: bool,
+    options: Options,
 ) -> tuple[int, int]:
     """Returns why it stopped, which is QUIET at the end, and at which step."""
     memory, scratch = by_reference(memory), by_reference(scratch)
@@ -64,20 +71,29 @@ def run_steps(
     row_read, others_read = NONE, False
     for step in range(first, len(steps.action)):
         action, row, stop = steps.action[step], steps.row[step], QUIET
-        if action == LEARN and not _has_room(memory, steps, step):
-            return NEEDS_ROOM, step
+        if action == LEARN:
+            if not _has_room(memory, steps, step):
+                return NEEDS_ROOM, step
+            if leader == NONE:
+                return FIRST_LABEL, step
         if leader == NONE:
-            stop = FIRST_LABEL if action == LEARN else QUIET
+            continue
+        if action in (LEARN, RETRACT) and refit_is_due(memory):
+            return NEEDS_REFIT, step
+        if action == RETRACT:
+            return NEEDS_CORRECTING, step
+        if action == NOTICE:
+            note_rates(memory.rates, steps, step, True, False)
         elif action == CONTEXT:
             row_read = NONE
-            if use_context:
+            if options.context:
                 encode_context_alone(memory.layout, steps, step, scratch.inputs)
                 stop = decide_on_context(memory, scratch, steps.epoch[step], steps.clock[step])
         else:
             if row != row_read:
                 read(memory, scratch, steps, step)
                 row_read, others_read = row, False
-            new_context = use_context and steps.epoch[step] > memory.hints[0]["epoch"]
+            new_context = options.context and steps.epoch[step] > memory.hints[0]["epoch"]
             in_doubt, owner = new_context or not is_calm(memory), NONE
             if action == LEARN:
                 owner = past_owner(memory, steps.record[step], steps.epoch[step])
@@ -86,14 +102,16 @@ def run_steps(
                 consult_others(concepts, leader, scratch.inputs, scratch.shared, verdicts)
                 others_read = True
             if action != LEARN:
-                _predict(memory, scratch, steps, step, answers, new_context, blend)
+                _predict(memory, scratch, steps, step, answers, new_context, options)
             elif owner == NONE:
                 _weigh(memory, scratch, steps, step, answers, new_context, in_doubt)
                 _widen(memory, scratch, steps, step)
-                keep(memory, scratch, steps.label[step])
+                keep(memory, scratch, steps.record[step], steps.label[step])
                 row_read, stop = NONE, decide(memory, scratch, steps.label[step])
             else:
                 row_read, stop = NONE, _teach_past_owner(memory, scratch, steps, step, owner)
+        if action == LEARN and stop != NEEDS_CONCEPT:
+            note_rates(memory.rates, steps, step, not options.default_label, True)
         if stop != QUIET:
             return stop, step
     return QUIET, len(steps.action)
@@ -124,12 +142,12 @@ def _predict(
     step: int,
     answers: Answers,
     new_context: bool,
-    blend: bool,
+    options: Options,
 ) -> None:
-    lane = answer(memory, scratch, answers, steps.row[step], new_context, blend)
+    lane = answer(memory, scratch, steps, step, answers, new_context, options)
     if len(answers.evidence):
         probabilities = answers.probabilities[steps.row[step], : len(scratch.probabilities)]
-        weigh_inputs(memory.concepts, lane, scratch.inputs, probabilities, blend, scratch.odds)
+        weigh_inputs(memory, scratch, lane, probabilities, options.blend)
         credit_features(memory.layout, steps, step, scratch.inputs, scratch.odds, answers)
 
 
@@ -152,16 +170,17 @@ def _weigh(
         enter_epoch(hints, about, hinted, leader, epoch, count["labels"])
     reach_epoch(hints, epoch)
     if all_read:
-        worth = independence(memory.history)
+        worth = worth_of_a_label(memory)
         mixture = weigh_label(memory.evidence, about, leader, joined, truth, worth)
         weigh_trial(hints, leader, joined, truth, worth)
     else:
         mixture = likelihood(joined[leader], truth)
     note_outcome(memory.recent, truth, record, best_of(joined[leader]), mixture)
-    # Late labels go on reporting errors that a change of concept has already put right.
-    notes, late = answers.notes[steps.row[step]], steps.clock[step] > record + 1
-    if not late or (not count["held"] and was_answered_by(notes, about[leader]["id"])):
-        correct_blend(memory.blend, notes, truth, scratch.probabilities)
+    notes, opinions = answers.notes[steps.row[step]], blended_opinions(memory)
+    correct_blend(memory.blend, notes, opinions, truth, scratch.probabilities, scratch.for_blend)
+    if memory.forest.refits[0]:
+        in_concept = memory.concepts.stack[leader, WEIGHT, TREES]
+        note_sway(memory.blend, notes, in_concept, truth, scratch.probabilities)
 
 
 @inlined
@@ -171,6 +190,8 @@ def _teach_past_owner(memory: Memory, scratch: Scratch, steps: Steps, step: int,
         if memory.concepts.about[lane]["id"] == owner:
             _widen(memory, scratch, steps, step)
             teach(memory, scratch, lane, steps.label[step])
+            columns, record = scratch.inputs.columns[0], steps.record[step]
+            keep_example(memory, columns, record, owner, steps.label[step])
             return QUIET
     return QUIET if owner == FORGOTTEN else NEEDS_CONCEPT
 
@@ -193,6 +214,8 @@ def _has_room(memory: Memory, steps: Steps, step: int) -> bool:
         and profiles <= profiles_held
         and can_hold(memory.recent, width_needed(_entries_read(steps, step), profiles_held))
         and can_remember(memory.window)
+        and memory.examples.columns.shape[1] == memory.layout.used[0]["columns"]
+        and can_take(memory.examples, memory.recent.tally[0]["held"] + 1)
     )
 
 

@@ -1,19 +1,20 @@
-"""The arrays of all the parts, gathered for the compiled loop, and their growth."""
+"""The arrays of all the parts, gathered for the compiled loop."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.jit.arrays import Fields, Floats, Ints, Singles, compacted, grown, resized
+from driftrecall.models.jit.arrays import (
+    Fields,
+    Floats,
+    Singles,
+)
 from driftrecall.models.recall.detector.announcements import nothing_announced
-from driftrecall.models.recall.detector.evidence import Evidence, evidence_with_lanes, no_evidence
+from driftrecall.models.recall.detector.evidence import Evidence, no_evidence
 from driftrecall.models.recall.detector.hints import no_hints
 from driftrecall.models.recall.detector.recent import (
     Recent,
     no_recent,
-    recent_with_classes,
-    recent_with_room,
-    renumber_recent,
 )
 from driftrecall.models.recall.detector.reigns import Reigns, no_reigns
 from driftrecall.models.recall.inputs.encoding import (
@@ -25,39 +26,42 @@ from driftrecall.models.recall.inputs.encoding import (
 )
 from driftrecall.models.recall.inputs.layout import (
     BIAS,
-    VOID,
+    MAX_COLUMNS,
     Layout,
     empty_layout,
-    keep_slots,
-    layout_with_profiles,
 )
-from driftrecall.models.recall.learners.bayes import recount
-from driftrecall.models.recall.learners.blend import first_blend
+from driftrecall.models.recall.learners import trees
+from driftrecall.models.recall.learners.blend import OPINIONS, Blend, first_blend
+from driftrecall.models.recall.learners.boosting.examples import (
+    Examples,
+    no_examples,
+)
 from driftrecall.models.recall.learners.concepts import (
     OWN_OPINIONS,
     SHARED_OPINIONS,
     Concepts,
     Verdicts,
-    arrays_in,
     blank_concepts,
     blank_verdicts,
-    mapped,
-    reshaped,
-    shape_of,
+    sizes_of,
 )
 from driftrecall.models.recall.learners.label_history import (
     LabelHistory,
     empty_history,
-    history_with_classes,
 )
 from driftrecall.models.recall.learners.neighbours import (
     Search,
     Window,
     empty_window,
-    keep_dimensions,
     new_search,
-    window_with_room,
 )
+from driftrecall.models.recall.learners.rates import (
+    Rates,
+    no_rates,
+    space_for_rates,
+)
+from driftrecall.models.recall.learners.sizes import Sizes
+from driftrecall.models.recall.learners.trees import Forest
 from driftrecall.models.recall.repository.catalogue import empty_catalogue
 
 
@@ -67,7 +71,10 @@ class Memory(NamedTuple):
     concepts: Concepts  # The challenger, and the concepts at hand.
     history: LabelHistory
     window: Window
-    blend: Floats
+    rates: Rates
+    examples: Examples
+    forest: Forest  # The stream's own.
+    blend: Blend
     # The detector.
     recent: Recent
     evidence: Evidence
@@ -89,15 +96,21 @@ class Scratch(NamedTuple):
     shares: Floats  # By lane.
     belief: Floats  # By lane.
     probabilities: Floats
-    odds: Floats  # [learner, input]
+    odds: Floats  # [a learner or the stream's forest, input or column]
+    for_rates: Floats
+    for_blend: Floats
 
 
 def new_memory() -> Memory:
+    sizes = Sizes(lanes=1, rows=BIAS + 1, classes=0, trees=0)
     return Memory(
         layout=empty_layout(),
-        concepts=blank_concepts(1, BIAS + 1, 0),
+        concepts=blank_concepts(sizes),
         history=empty_history(),
         window=empty_window(),
+        rates=no_rates(),
+        examples=no_examples(),
+        forest=trees.blank(sizes),
         blend=first_blend(),
         recent=no_recent(),
         evidence=no_evidence(),
@@ -109,10 +122,10 @@ def new_memory() -> Memory:
 
 
 def new_scratch(memory: Memory) -> Scratch:
-    lanes, _, classes = shape_of(memory.concepts)
+    lanes, _, classes, _ = sizes_of(memory.concepts)
     width = width_needed(len(memory.layout.place), len(memory.layout.numbers.profile))
     return Scratch(
-        inputs=empty_inputs(1, width),
+        inputs=empty_inputs(1, width, MAX_COLUMNS),
         point=empty_point(),
         shared=np.zeros((SHARED_OPINIONS, classes), np.float32),
         verdicts=blank_verdicts(lanes, classes),
@@ -120,54 +133,7 @@ def new_scratch(memory: Memory) -> Scratch:
         shares=np.zeros(lanes),
         belief=np.zeros(lanes),
         probabilities=np.zeros(classes),
-        odds=np.empty((OWN_OPINIONS, width)),
+        odds=np.empty((OWN_OPINIONS + 1, width + MAX_COLUMNS)),
+        for_rates=space_for_rates(classes),
+        for_blend=np.zeros((2, OPINIONS)),
     )
-
-
-def with_shape(memory: Memory, slots: int, classes: int) -> Memory:
-    lanes, rows, old_classes = shape_of(memory.concepts)
-    layout = memory.layout._replace(place=resized(memory.layout.place, slots))
-    if classes == old_classes:
-        return memory._replace(layout=layout)
-    return memory._replace(
-        layout=layout,
-        concepts=reshaped(memory.concepts, lanes, rows, classes),
-        recent=recent_with_classes(memory.recent, classes),
-        history=history_with_classes(memory.history, classes),
-    )
-
-
-def with_another_lane(memory: Memory) -> Memory:
-    lanes, rows, classes = shape_of(memory.concepts)
-    return memory._replace(
-        concepts=reshaped(memory.concepts, lanes + 1, rows, classes),
-        evidence=evidence_with_lanes(memory.evidence, lanes + 1),
-    )
-
-
-def with_room(memory: Memory, rows: int, profiles: int, entries: int) -> Memory:
-    """Room to learn one more record, with `entries` features and values of context."""
-    concepts, layout = memory.concepts, layout_with_profiles(memory.layout, profiles)
-    (lanes, old_rows, _), profiles = shape_of(concepts), len(layout.numbers.profile)
-    if rows > old_rows:
-        concepts = mapped(concepts, lambda array: resized(array, lanes, grown(old_rows, rows)))
-    return memory._replace(
-        layout=layout,
-        concepts=concepts,
-        recent=recent_with_room(memory.recent, width_needed(entries, profiles)),
-        window=window_with_room(memory.window, profiles),
-    )
-
-
-def with_only(memory: Memory, slots: Ints) -> tuple[Memory, Ints]:
-    """The memory after an eviction, and each old row's new number, which is VOID if it is gone."""
-    layout, rows, profiles = keep_slots(memory.layout, slots)
-    new_row = np.full(shape_of(memory.concepts)[1], VOID)
-    new_row[rows] = np.arange(len(rows))
-    for array in arrays_in(memory.concepts)[0]:
-        for lane in array:
-            lane[:] = compacted(lane, rows)
-    recount(memory.concepts.models.bayes)
-    renumber_recent(memory.recent, new_row)
-    keep_dimensions(memory.window, profiles)
-    return memory._replace(layout=layout), new_row

@@ -1,7 +1,9 @@
 """The answer for one record. Nothing here changes the memory."""
 
+import math
+
 from driftrecall.models.jit.arrays import Floats, Singles
-from driftrecall.models.jit.compiled import inlined, part_of_loop
+from driftrecall.models.jit.compiled import inlined, part_of_loop, small_part
 from driftrecall.models.recall.detector.evidence import (
     CHALLENGER,
     challenger_share,
@@ -11,14 +13,31 @@ from driftrecall.models.recall.detector.evidence import (
 from driftrecall.models.recall.detector.hints import is_news, trust
 from driftrecall.models.recall.detector.reigns import leader_of
 from driftrecall.models.recall.inputs.encoding import Inputs, encode
-from driftrecall.models.recall.learners.blend import blend_in
-from driftrecall.models.recall.learners.concepts import OWN_OPINIONS, Concepts, Verdicts, appraise
+from driftrecall.models.recall.learners.blend import (
+    FOREST,
+    LEARNERS,
+    MIXTURE,
+    OPINIONS,
+    RATES,
+    SHARED,
+    blended,
+)
+from driftrecall.models.recall.learners.concepts import (
+    OWN_OPINIONS,
+    SHARED_OPINIONS,
+    Concepts,
+    Verdicts,
+    appraise,
+)
 from driftrecall.models.recall.learners.label_history import HISTORY_OPINIONS
 from driftrecall.models.recall.learners.neighbours import vote
+from driftrecall.models.recall.learners.rates import give_rates
 from driftrecall.models.recall.learners.registry import BAYES
-from driftrecall.models.recall.learners.stacking import best_of, join, softmax
+from driftrecall.models.recall.learners.stacking import best_of, join, softmax, to_opinion
+from driftrecall.models.recall.learners.trees import score
 from driftrecall.models.recall.memory import Memory, Scratch
 from driftrecall.models.recall.repository.context_history import suggest
+from driftrecall.models.recall.settings import Options
 from driftrecall.models.steps import NONE, Answers, Steps
 
 
@@ -75,24 +94,41 @@ def believe_now(memory: Memory, scratch: Scratch, new_context: bool) -> int:
 
 @inlined
 def answer(
-    memory: Memory, scratch: Scratch, answers: Answers, row: int, new_context: bool, blend: bool
+    memory: Memory,
+    scratch: Scratch,
+    steps: Steps,
+    step: int,
+    answers: Answers,
+    new_context: bool,
+    options: Options,
 ) -> int:
     """Answer for the record that `read` has read. Returns the heaviest lane."""
-    heaviest = believe_now(memory, scratch, new_context)
+    blend, of_records = options.blend, options.default_label
+    row, heaviest = steps.row[step], believe_now(memory, scratch, new_context)
     if is_calm(memory) and not new_context:
         for lane in range(len(scratch.belief)):
             scratch.belief[lane] = int(lane == heaviest)
-    concept = memory.concepts.about[heaviest]["id"]
-    probabilities = answers.probabilities[row, : len(scratch.probabilities)]
-    _mix(memory, scratch, blend, probabilities)
+    probabilities, notes = (
+        answers.probabilities[row, : len(scratch.probabilities)],
+        answers.notes[row],
+    )
+    _mix(memory, scratch, blend, probabilities, notes)
     if blend:
-        blend_in(memory.blend, concept, scratch.shared, answers.notes[row], probabilities)
-    answers.label[row], answers.concept[row] = best_of(probabilities), concept
+        _take_notes(memory, scratch, steps, step, probabilities, of_records, notes)
+        blended(memory.blend, notes, blended_opinions(memory), probabilities)
+    answers.label[row] = best_of(probabilities)
+    answers.concept[row] = memory.concepts.about[heaviest]["id"]
     return heaviest
 
 
+@small_part
+def blended_opinions(memory: Memory) -> int:
+    """A stream of plain text has no rates, and pays for none of what comes with them."""
+    return OPINIONS if len(memory.rates.clock) else FOREST
+
+
 @inlined
-def _mix(memory: Memory, scratch: Scratch, blend: bool, mixture: Floats) -> None:
+def _mix(memory: Memory, scratch: Scratch, blend: bool, mixture: Floats, notes: Singles) -> None:
     """The lanes' own opinions only: the blend knows how stale the shared ones are."""
     own, challenging = scratch.probabilities, challenger_share(memory.evidence)
     for lane in range(len(scratch.belief)):
@@ -108,3 +144,30 @@ def _mix(memory: Memory, scratch: Scratch, blend: bool, mixture: Floats) -> None
                 softmax(own)
             for label in range(len(own)):
                 mixture[label] += share * own[label]
+            for learner in range(blended_opinions(memory) - LEARNERS):
+                for label in range(len(own)):
+                    notes[LEARNERS + learner, label] += share * opinions[learner, label]
+
+
+@part_of_loop
+def _take_notes(
+    memory: Memory,
+    scratch: Scratch,
+    steps: Steps,
+    step: int,
+    mixture: Floats,
+    of_records: bool,
+    notes: Singles,
+) -> None:
+    classes = len(mixture)
+    for label in range(classes):
+        notes[MIXTURE, label] = math.log(mixture[label] + 1e-30)
+        for opinion in range(SHARED_OPINIONS):
+            notes[SHARED + opinion, label] = scratch.shared[opinion, label]
+    to_opinion(notes[MIXTURE, :classes])
+    if blended_opinions(memory) > FOREST:
+        score(memory.forest, 0, scratch.inputs.columns[0], scratch.probabilities)
+        for label in range(classes):
+            notes[FOREST, label] = scratch.probabilities[label]
+        to_opinion(notes[FOREST, :classes])
+        give_rates(memory.rates, steps, step, of_records, notes[RATES:], scratch.for_rates)

@@ -1,6 +1,6 @@
 """The default strategy's parameters."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
@@ -15,3 +15,11 @@ class RecallSettings(Settings, frozen=True, kw_only=True):
     memory: bool = True
     context: bool = True
     blend: bool = True
+
+
+class Options(NamedTuple):
+    """What the compiled loop needs of the settings."""
+
+    context: bool
+    blend: bool
+    default_label: bool

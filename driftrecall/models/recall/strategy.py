@@ -5,32 +5,36 @@ from typing import Any
 from driftrecall.errors import InputError
 from driftrecall.models.jit.arrays import Ints
 from driftrecall.models.jit.compiled import unchecked
+from driftrecall.models.recall.correcting import correct
 from driftrecall.models.recall.detector.announcements import rename_announced
 from driftrecall.models.recall.detector.transitions import QUIET, Transition
 from driftrecall.models.recall.ensemble import Ensemble
-from driftrecall.models.recall.learners.blend import NOTES
+from driftrecall.models.recall.growth import with_only, with_room, with_shape
+from driftrecall.models.recall.learners.blend import OPINIONS
 from driftrecall.models.recall.loop import (
     NEEDS_CONCEPT,
+    NEEDS_CORRECTING,
+    NEEDS_REFIT,
     NEEDS_ROOM,
     past_owner,
     room_for,
     run_steps,
 )
-from driftrecall.models.recall.memory import with_only, with_room, with_shape
+from driftrecall.models.recall.refitting import refitted
 from driftrecall.models.recall.repository.catalogue import count_stored
 from driftrecall.models.recall.repository.describing import describe
 from driftrecall.models.recall.repository.questions import recall_by_id
 from driftrecall.models.recall.repository.repository import Repository
 from driftrecall.models.recall.repository.stored import Stored, renumber, take
-from driftrecall.models.recall.settings import RecallSettings
+from driftrecall.models.recall.settings import Options, RecallSettings
 from driftrecall.models.steps import NONE, Answers, Steps
 from driftrecall.models.strategy import ConceptView, Dialogue, Event, State, Strategy
 
 
 class Recall(Strategy[RecallSettings]):
     settings_type = RecallSettings
-    notes = NOTES
-    explains = True
+    notes = OPINIONS
+    explains = takes_notices = takes_corrections = True
 
     repository: Repository
 
@@ -49,21 +53,33 @@ class Recall(Strategy[RecallSettings]):
 
     def run(self, steps: Steps, answers: Answers, events: list[Event]) -> Dialogue[None]:
         ensemble, settings, step = self._ensemble, self.settings, 0
-        use_context = settings.context and settings.memory
+        options = Options(
+            settings.context and settings.memory,
+            settings.blend,
+            settings.default_label is not None,
+        )
         while step < len(steps.action):
             stop, step = unchecked(run_steps)(
-                ensemble.memory, ensemble.scratch, steps, answers, step, use_context, settings.blend
+                ensemble.memory, ensemble.scratch, steps, answers, step, options
             )
             if stop == NEEDS_ROOM:
                 room = unchecked(room_for)(ensemble.memory.layout, steps, step, ensemble.now)
                 ensemble.replace(with_room(ensemble.memory, *room))
+            elif stop == NEEDS_REFIT:
+                ensemble.replace(refitted(ensemble.memory))
             elif stop == NEEDS_CONCEPT:
                 owner = past_owner(ensemble.memory, steps.record[step], steps.epoch[step])
                 yield from recall_by_id(ensemble, owner)
+            elif stop == NEEDS_CORRECTING:
+                yield from self._correct(steps, step)
+                step += 2
             elif stop != QUIET:
                 transition = Transition(ensemble, settings, events, step)
                 again = yield from transition.make(stop, steps.clock[step])
                 step += not again
+
+    def may_recall_by_context(self) -> bool:
+        return bool(self.repository.concepts)
 
     def state(self) -> State:
         return {
@@ -99,12 +115,20 @@ class Recall(Strategy[RecallSettings]):
         ensemble, stored = self._ensemble, self.repository.concepts
         if concept == ensemble.leading:
             ensemble.blank_leader()
-        for lane in ensemble.resting():
-            if ensemble.id_of(lane) == concept:
-                ensemble.remove(lane)
+        elif (lane := ensemble.lane_of(concept)) != NONE:
+            ensemble.remove(lane)
+        ensemble.purge(concept)
         self.repository.concepts = [each for each in stored if each.id != concept]
         count_stored(ensemble.catalogue, len(self.repository.concepts) - len(stored))
         rename_announced(ensemble.memory.announcements[0], concept, NONE)
+
+    def _correct(self, steps: Steps, step: int) -> Dialogue[None]:
+        ensemble = self._ensemble
+        owner = past_owner(ensemble.memory, steps.record[step], steps.epoch[step])
+        if owner >= 0 and ensemble.lane_of(owner) == NONE:
+            yield from recall_by_id(ensemble, owner)
+        lane = ensemble.leader if owner == NONE else ensemble.lane_of(owner)
+        unchecked(correct)(ensemble.memory, ensemble.scratch, steps, step, lane)
 
     def _all(self) -> list[Stored]:
         at_hand = [take(self._ensemble.memory.concepts, lane) for lane in self._ensemble.lanes()]

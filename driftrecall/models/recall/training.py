@@ -1,31 +1,40 @@
 """What can be done with a labelled record. The detector's transitions say which, and when."""
 
-from driftrecall.models.jit.compiled import compiled_in_place, inlined
+from driftrecall.models.jit.arrays import Singles
+from driftrecall.models.jit.compiled import compiled_in_place, inlined, part_of_loop
 from driftrecall.models.jit.references import by_reference
 from driftrecall.models.recall.detector.evidence import CHALLENGER, drop_case
 from driftrecall.models.recall.detector.recent import hold, let_go, line_of
 from driftrecall.models.recall.detector.reigns import count_label, leader_of
+from driftrecall.models.recall.learners.boosting.examples import add_example, note_answer
 from driftrecall.models.recall.learners.concepts import appraise, note_use, restart, train
 from driftrecall.models.recall.learners.label_history import note_label
 from driftrecall.models.recall.learners.neighbours import remember
-from driftrecall.models.recall.learners.registry import erase_each
+from driftrecall.models.recall.learners.registry import TREES, erase_each
+from driftrecall.models.recall.learners.trees import can_answer, count_unfitted
 from driftrecall.models.recall.memory import Memory, Scratch
 
 
 @inlined
-def keep(memory: Memory, scratch: Scratch, truth: int) -> None:
+def keep(memory: Memory, scratch: Scratch, record: int, truth: int) -> None:
     """Hold the record that `read` has read. The short-term memory takes it at once."""
     hold(memory.recent, scratch.inputs, scratch.shared)
     count_label(memory.reigns)
     note_label(memory.history, truth)
     if memory.layout.used[0]["codes"]:
-        remember(memory.window, scratch.point, truth)
+        remember(memory.window, scratch.point, record, truth)
 
 
 @inlined
 def teach(memory: Memory, scratch: Scratch, lane: int, truth: int) -> None:
     """Train one lane on the record that `read` has read."""
     train(memory.concepts, lane, scratch.inputs, 0, truth, scratch.verdicts)
+
+
+@part_of_loop
+def keep_example(memory: Memory, columns: Singles, record: int, concept: int, truth: int) -> None:
+    add_example(memory.examples, columns, record, concept, truth)
+    count_unfitted(memory.forest, 0)
 
 
 @inlined
@@ -39,6 +48,10 @@ def release(memory: Memory, scratch: Scratch, just_read: bool) -> None:
         if not just_read:
             appraise(concepts, leader, ring.inputs, line, ring.shared[line], verdicts)
         note_use(concepts, leader, verdicts, truth, count["labels"])
+        record, id = ring.outcome[line]["record"], concepts.about[leader]["id"]
+        keep_example(memory, ring.inputs.columns[line], record, id, truth)
+        if can_answer(concepts.models.trees, leader, verdicts.joined.shape[1]):
+            note_answer(memory.examples, verdicts.scores[leader, TREES])
         train(concepts, leader, ring.inputs, line, truth, verdicts)
     let_go(memory.recent)
 

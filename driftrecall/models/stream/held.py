@@ -7,6 +7,9 @@ from driftrecall.models.messages import ClassLabel
 from driftrecall.models.steps import NONE, Answers
 
 NOTE_BYTES = 4
+# A record is charged for at most so many notes, as in format version 1. Charging for more would
+# expire records that a stored stream holds.
+_CHARGED_NOTES = 6
 _ARRAY_32 = b"\xdd"  # MessagePack's type byte.
 _split = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
@@ -17,21 +20,21 @@ class Held(msgspec.Struct, array_like=True, gc=False):
     content: bytes
     context: bytes
     epoch: int
-    classes: int  # Known when it was predicted.
+    classes: int  # That its notes are of: those known when it was predicted, or none once learnt.
     row: int  # In the plan at hand, or NONE once that is over and the next two are filled.
     predicted: int = NONE
-    notes: bytes = b""
+    notes: bytes = b""  # Less any zeros at their end.
     label: ClassLabel | None = None
     defaulted: bool = False  # Whether that label is only the default.
     since: int | None = None  # When its wait for a default label began, once that is settled.
 
     def size(self, notes: int) -> int:
-        noted = self.classes * notes * NOTE_BYTES
+        noted = self.classes * min(notes, _CHARGED_NOTES) * NOTE_BYTES
         return len(self.id) + len(self.content) + len(self.context) + noted
 
     def keep(self, answers: Answers) -> None:
         self.predicted = answers.label.item(self.row)
-        self.notes = answers.notes[self.row, :, : self.classes].tobytes()
+        self.notes = answers.notes[self.row, :, : self.classes].tobytes().rstrip(b"\0")
         self.row = NONE
 
 
@@ -44,20 +47,16 @@ class HeldRun(msgspec.Struct):
     content: bytes = b""  # End to end.
     context: bytes = b""
     epoch: int = 0
-    classes: int = 0
     row: int = NONE
     predicted: bytes = b""
-    notes: bytes = b""
     taken_apart: list[Held] = []  # Before their answers came.
 
     def size(self, notes: int) -> int:
-        each = len(self.context) + self.classes * notes * NOTE_BYTES
-        return len("".join(self.ids)) + len(self.content) + len(self.ids) * each
+        return len("".join(self.ids)) + len(self.content) + len(self.ids) * len(self.context)
 
     def keep(self, answers: Answers) -> None:
         rows = slice(self.row, self.row + len(self.ids))
         self.predicted = answers.label[rows].tobytes()
-        self.notes = answers.notes[rows, :, : self.classes].tobytes()
         self.row = NONE
         for record in self.taken_apart:
             record.keep(answers)
@@ -67,7 +66,6 @@ class HeldRun(msgspec.Struct):
         if self.content:
             contents = list(map(bytes, _split(_ARRAY_32 + count.to_bytes(4) + self.content)))
         predicted = np.frombuffer(self.predicted, np.int64).tolist() or [NONE] * count
-        width = len(self.notes) // count
         records = [
             Held(
                 self.ids[at],
@@ -75,10 +73,10 @@ class HeldRun(msgspec.Struct):
                 contents[at],
                 self.context,
                 self.epoch,
-                self.classes,
+                0,
                 NONE if self.row == NONE else self.row + at,
                 predicted[at],
-                self.notes[at * width : (at + 1) * width],
+                b"",
                 self.labels[at],
             )
             for at in range(count)

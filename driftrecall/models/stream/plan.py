@@ -37,7 +37,8 @@ class Plan(msgspec.Struct):
     records: list[Record] = []  # To predict. A prediction takes its record's fields from here.
     new_classes: list[NewClass] = []
     held: list[Held | HeldRun] = []  # Predicted in this plan, and kept beyond it.
-    resumed: list[tuple[int, Held]] = []  # (row, a record from an earlier plan)
+    # Records from earlier plans: each one's row, predicted class, classes and notes.
+    resumed: list[tuple[int, int, int, bytes]] = []
     corrections: list[Correction] = []
     refusals: list[Refusal] = []
     warnings: list[str] = []

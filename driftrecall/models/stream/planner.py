@@ -147,9 +147,7 @@ class Planner:
         if ids:
             self.join.remember_all(ids)
             labels, content = [each.label for each in records], plan.rows[row]
-            run = HeldRun(
-                ids, labels, number, content, self._context, self._epoch, len(self.labels), row
-            )
+            run = HeldRun(ids, labels, number, content, self._context, self._epoch, row)
             self.join.learnt.add(run, count)
             plan.held.append(run)
 
@@ -210,7 +208,7 @@ class Planner:
         self._add_step(plan, LEARN, record, self._rows(plan, record), index)
         if len(self.labels) == 1:
             self._coverage.add_labels(1, delay=self.clock - 1 - record.record)
-        record.label = label
+        record.label, record.classes, record.notes = label, 0, b""
         if record.id:
             self.join.learnt.add(record)
 
@@ -235,7 +233,7 @@ class Planner:
         if row == NONE:
             row = len(plan.rows)
             plan.rows.append(record.content)
-            plan.resumed.append((row, record))
+            plan.resumed.append((row, record.predicted, record.classes, record.notes))
         if record.epoch != self._epoch:
             context_row = len(plan.rows)
             plan.rows.append(record.context)

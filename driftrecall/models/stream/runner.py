@@ -1,6 +1,8 @@
 """Takes a strategy through a plan, pausing to add a class, to grow or to evict features."""
 
 from copy import copy
+from itertools import groupby, repeat
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from driftrecall.models.messages import Evidence
 from driftrecall.models.outputs import Counters
 from driftrecall.models.steps import CONTEXT, LEARN, NONE, PREDICT, Answers, Steps
 from driftrecall.models.strategy import Dialogue, Event, State, Strategy
+from driftrecall.models.stream.held import NOTE_BYTES
 from driftrecall.models.stream.plan import Plan
 
 _NO_EVIDENCE = np.zeros(0)
@@ -85,10 +88,14 @@ class Runner:
             notes=np.zeros((rows, notes, classes), np.float32),
             evidence=_NO_EVIDENCE,
         )
-        for row, record in plan.resumed:
-            answers.label[row] = record.predicted
-            kept = np.frombuffer(record.notes, np.float32).reshape(notes, record.classes)
-            answers.notes[row, :, : record.classes] = kept
+        # Nearly all of them have notes of as many classes, and are filled in together.
+        for known, alike in groupby(plan.resumed, itemgetter(2)):
+            places, predicted, _, kept = map(list, zip(*alike, strict=True))
+            whole = b"".join(
+                map(bytes.ljust, kept, repeat(notes * known * NOTE_BYTES), repeat(b"\0"))
+            )
+            noted = np.frombuffer(whole, np.float32).reshape(len(places), notes, known)
+            answers.label[places], answers.notes[places, :, :known] = predicted, noted
         return answers
 
     def _take(self, plan: Plan, steps: Steps, answers: Answers, explain: int) -> Dialogue[None]:

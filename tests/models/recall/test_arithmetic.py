@@ -10,12 +10,13 @@ from driftrecall.models.recall.inputs import numbers
 from driftrecall.models.recall.inputs.encoding import empty_inputs, empty_point
 from driftrecall.models.recall.learners import bayes, label_history, linear, neighbours, stacking
 from driftrecall.models.recall.learners.concepts import blank_concepts
+from driftrecall.models.recall.learners.sizes import Sizes
 from driftrecall.models.steps import NONE
 
 
 def record(*rows):
-    inputs = empty_inputs(1, len(rows))
-    inputs.row[0], inputs.value[0], inputs.sections[0] = rows, 1, (len(rows),) * 4
+    inputs = empty_inputs(1, len(rows), 0)
+    inputs.row[0], inputs.value[0], inputs.sections[0] = rows, 1, (*[len(rows)] * 4, 0)
     return inputs
 
 
@@ -31,7 +32,7 @@ def teach(learner, models, inputs, truth):
 
 @pytest.fixture
 def models():
-    return blank_concepts(lanes=1, rows=6, classes=2).models
+    return blank_concepts(Sizes(lanes=1, rows=6, classes=2, trees=0)).models
 
 
 def test_naive_bayes_smooths_by_a_quarter_and_ignores_what_it_never_saw(models):
@@ -79,9 +80,9 @@ def test_a_stack_moves_weight_to_the_opinion_that_was_right():
 
 
 def test_a_label_moves_the_belief_and_the_cusums():
-    about = blank_concepts(3, 2, 2).about
+    about = blank_concepts(Sizes(3, 2, 2, 0)).about
     about["id"] = NONE, 0, 1
-    seen = evidence.Evidence(belief=np.array([0, 0.9, 0.1]), cusum=np.array([0, 0, 1.0]))
+    seen = evidence.Evidence(np.array([0, 0.9, 0.1]), np.array([0, 0, 1.0]), np.ones(1))
     joined = np.array([[0.5, 0.5], [0, 1], [1, 0]])
     # Label noise of 6% turns the two concepts' certainty into 0.03 and 0.97.
     mixture = evidence.weigh_label(seen, about, 1, joined, truth=0, worth=0.5)
@@ -131,7 +132,7 @@ def test_nearer_neighbours_weigh_more():
     window, point = neighbours.window_with_room(neighbours.empty_window(), 1), empty_point()
     for position, label in [(0.99, 0), (1.99, 1)]:
         point.position[0] = position
-        neighbours.remember(window, point, label)
+        neighbours.remember(window, point, 0, label)
     point.position[0], opinion = 0, np.zeros(2, np.float32)
     neighbours.vote(window, point, neighbours.new_search(window), opinion)
     assert opinion[0] - opinion[1] == pytest.approx(math.log((1 + 0.1) / (0.25 + 0.1)), rel=1e-5)

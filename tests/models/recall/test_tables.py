@@ -8,15 +8,15 @@ from tests.streams import accuracy
 
 PINNED = {
     "elec": 95.7,
-    "weather": 80.5,
-    "robot": 95.0,
-    "page-blocks": 97.1,
+    "weather": 81.1,
+    "robot": 97.8,
+    "page-blocks": 96.9,
     "eeg": 99.8,
     "bank": 91.2,
-    "adult": 85.3,
-    "connect4": 80.6,
+    "adult": 85.8,
+    "connect4": 81.9,
     "covertype": 95.0,
-    "poker": 87.4,
+    "poker": 94.4,
 }
 
 
@@ -28,7 +28,7 @@ def test_accuracy_is_as_published_and_memory_does_no_harm(shared, name):
         for memory in (True, False)
     )
     assert remembering == pytest.approx(PINNED[name], abs=0.2)
-    assert remembering > forgetful - 0.5
+    assert remembering > forgetful - 0.3
 
 
 def test_naive_bayes_alone_owes_nothing_to_the_weights_of_the_blend(shared):

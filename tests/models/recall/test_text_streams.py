@@ -10,7 +10,7 @@ from tests.streams import accuracy, text_stream, with_late_labels
 
 PERIOD = {"elist": 300, "r8": 500, "webkb": 500}
 # Accuracy in percent with context, without it, and with labels 100 records late.
-PINNED = {"elist": (95.1, 94.6, 80.7), "r8": (97.0, 96.7, 91.5), "webkb": (92.7, 92.3, 87.9)}
+PINNED = {"elist": (95.1, 94.5, 80.7), "r8": (97.0, 96.7, 91.4), "webkb": (92.8, 92.4, 88.2)}
 
 every_stream = pytest.mark.parametrize("name", PERIOD)
 

@@ -8,6 +8,7 @@ from driftrecall.models.recall.detector.recent import RECENT
 from driftrecall.models.recall.detector.transitions import (
     CHALLENGER_WINS,
     FALSE_ALARM,
+    INSPECTION,
     QUIET,
     REVIEW,
     RIVAL_WINS,
@@ -15,7 +16,8 @@ from driftrecall.models.recall.detector.transitions import (
     UNANNOUNCED,
     WARNING,
 )
-from driftrecall.models.recall.memory import new_memory, with_another_lane
+from driftrecall.models.recall.growth import with_another_lane
+from driftrecall.models.recall.memory import new_memory
 
 LEADER, RIVAL = 1, 2
 
@@ -28,11 +30,14 @@ def decide(monkeypatch):
     monkeypatch.setattr(transitions, "teach", lambda *_: None)
     monkeypatch.setattr(transitions, "dismiss_challenger", lambda *_: None)
 
-    def decide(rival=0, challenger=0, age=19, held=1, warned=0, trial=None, announced=0, led=0):
+    def decide(
+        rival=0, challenger=0, age=19, held=1, warned=0, trial=None, announced=0, led=0, trees=0
+    ):
         memory = with_another_lane(with_another_lane(new_memory()))
         memory.concepts.about["id"][[LEADER, RIVAL]] = 0, 1
         memory.concepts.about["records"][CHALLENGER] = age
-        memory.reigns.current[0] = LEADER, led, 128
+        memory.reigns.current[0] = LEADER, led, 128, led
+        memory.forest.refits[0] = trees
         memory.evidence.cusum[[RIVAL, CHALLENGER]] = rival, challenger
         memory.recent.tally["held"] = held
         memory.announcements["warned"], memory.announcements["concept"] = warned, announced
@@ -65,6 +70,8 @@ def decide(monkeypatch):
         ({"trial": -4.1}, QUIET, True),
         ({"announced": 1}, UNANNOUNCED, True),
         ({"led": 128}, REVIEW, True),
+        ({"led": 255, "trees": 1}, REVIEW, True),
+        ({"led": 256, "trees": 1}, INSPECTION, True),
     ],
     ids=str,
 )

@@ -15,6 +15,7 @@ _LAYOUT = {
         each("i8", "rows", "profiles", "columns", "codes", "conjunctions", "context_numbers")
     ),
     "columns": Array("u8"),
+    "kinds": Array("u1"),
     "numbers": {
         "profile": Table(
             {
@@ -26,6 +27,12 @@ _LAYOUT = {
     },
 }
 
+_FOREST = {
+    "nodes": Table({**each("u2", "child", "column"), **each("f4", "low", "high")}, axes=3),
+    "scores": Array("f4", axes=4),
+    **each(Array("i8"), "refits", "unfitted"),
+}
+
 _LEARNERS = {
     "bayes": {
         "counts": Array("u4", axes=3),
@@ -34,6 +41,8 @@ _LEARNERS = {
         "rows_seen": Array("i8"),
     },
     "linear": {"weights": Array("f4", axes=3), "squares": Array("f4", axes=2)},
+    "trees": _FOREST,
+    "plane": {"weights": Array("f4", axes=3), "squares": Array("f8")},
 }
 
 _CONCEPTS = {
@@ -41,7 +50,9 @@ _CONCEPTS = {
     "stack": Array("f8", axes=3),
     "context_sample": Array("f4", axes=3),
     "context_seen": Array("i8", axes=2),
-    "about": Table(each("i8", "id", "records", "judged", "correct", "recalls", "used", "pinned")),
+    "about": Table(
+        each("i8", "id", "records", "judged", "correct", "recalls", "used", "pinned", "subtle")
+    ),
 }
 
 _HISTORY = {
@@ -54,14 +65,25 @@ _WINDOW = {
     "position": Array("f4", axes=2),
     "signature": Array("u8", axes=2),
     "label": Array("i4"),
-    "given": Array("i8"),
+    **each(Array("i8"), "record", "given"),
 }
+
+_RATES = {"counts": Array("f4", axes=3), "learnt": Array("f4"), "clock": Array("i8")}
+
+_EXAMPLES = {
+    "columns": Array("f4", axes=2),
+    "about": Table({"record": "i8", "concept": "i4", **each("i2", "label", "said"), "doubt": "f4"}),
+    "tally": Table(each("i8", "kept", "given")),
+}
+
+_BLEND = {"weights": Array("f8"), "covariance": Array("f8", axes=2), "sway": Array("f8")}
 
 _LABELLED = {
     "inputs": {
         "row": Array("u4", axes=2),
         "value": Array("f4", axes=2),
-        "sections": Table(each("i8", "counted", "linear", "context", "end")),
+        "sections": Table(each("i8", "counted", "linear", "context", "end", "scaled")),
+        **each(Array("f4", axes=2), "columns", "scaled"),
     },
     "shared": Array("f4", axes=3),
     "outcome": Table({**each("i8", "label", "record", "predicted"), "log_likelihood": "f8"}),
@@ -69,7 +91,7 @@ _LABELLED = {
 
 _DETECTOR = {
     "recent": {"ring": _LABELLED, "tally": Table(each("i8", "labels", "held"))},
-    "evidence": each(Array("f8"), "belief", "cusum"),
+    "evidence": each(Array("f8"), "belief", "cusum", "steadiness"),
     "hints": Table(
         {
             **each("i8", "epoch", "entered", "concept", "trial", "trial_epoch"),
@@ -77,7 +99,7 @@ _DETECTOR = {
         }
     ),
     "reigns": {
-        "current": Table(each("i8", "leader", "led", "review_at")),
+        "current": Table(each("i8", "leader", "led", "review_at", "uninspected")),
         "latest": Table(each("i8", "concept", "record", "epoch")),
     },
     "announcements": Table(each("i8", "concept", "warned", "epoch", "expected")),
@@ -89,7 +111,10 @@ STATE = {
         "concepts": _CONCEPTS,
         "history": _HISTORY,
         "window": _WINDOW,
-        "blend": Array("f8", axes=2),
+        "rates": _RATES,
+        "examples": _EXAMPLES,
+        "forest": _FOREST,
+        "blend": _BLEND,
         **_DETECTOR,
         "catalogue": Table(each("i8", "next_id", "stored", "ask_from")),
     },

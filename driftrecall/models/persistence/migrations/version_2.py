@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from driftrecall.models.persistence.encoding import Stored
-from driftrecall.models.persistence.migrations import version_2_waits
+from driftrecall.models.persistence.migrations import version_2_trees, version_2_waits
 
 
 def migrate(stream: Stored) -> None:
@@ -15,6 +15,7 @@ def migrate(stream: Stored) -> None:
         _share_out_status(state["memory"])
         for concepts in (state["memory"]["concepts"], *(e["model"] for e in state["repository"])):
             _separate_learners(concepts)
+        version_2_trees.migrate(stream)
 
 
 def _share_out_status(memory: Stored) -> None:

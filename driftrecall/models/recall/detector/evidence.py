@@ -25,10 +25,11 @@ _SURE = 0.98  # With this much belief in the leader, asking the others would cha
 class Evidence(NamedTuple):
     belief: Floats  # By lane, as of the newest labelled record. The challenger has none.
     cusum: Floats  # By lane, in nats.
+    steadiness: Floats  # One value, which `inspection` has measured.
 
 
 def no_evidence() -> Evidence:
-    return Evidence(np.zeros(1), np.zeros(1))
+    return Evidence(np.zeros(1), np.zeros(1), np.ones(1))
 
 
 @part_of_loop
@@ -94,11 +95,15 @@ def drop_cases(evidence: Evidence) -> None:
 
 def enter_late(evidence: Evidence, lane: int, gain: float, even_at: float) -> None:
     """As if the lane, which would have gained so much, had been in the mixture all along."""
-    belief, cusum = evidence
+    belief, cusum, _ = evidence
     cusum[lane], cusum[CHALLENGER] = gain, max(cusum[CHALLENGER] - gain, 0.0)
     share = 1 / (1 + math.exp(even_at - gain))
     belief *= 1 - share
     belief[lane] = share
+
+
+def set_steadiness(evidence: Evidence, steadiness: float) -> None:
+    evidence.steadiness[0] = steadiness
 
 
 def withdraw(evidence: Evidence, lane: int, leader: int) -> None:
@@ -113,4 +118,5 @@ def believe_only(evidence: Evidence, lane: int) -> None:
 
 
 def evidence_with_lanes(evidence: Evidence, lanes: int) -> Evidence:
-    return Evidence(resized(evidence.belief, lanes), resized(evidence.cusum, lanes))
+    belief, cusum = resized(evidence.belief, lanes), resized(evidence.cusum, lanes)
+    return evidence._replace(belief=belief, cusum=cusum)

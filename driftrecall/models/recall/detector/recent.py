@@ -5,10 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.jit.arrays import Fields, Ints, Singles, arrays_of, grown, one_line, resized
+from driftrecall.models.jit.arrays import (
+    Fields,
+    Ints,
+    Singles,
+    arrays_of,
+    copied_into,
+    grown,
+    one_line,
+    resized,
+)
 from driftrecall.models.jit.compiled import part_of_loop, small_part
-from driftrecall.models.recall.inputs.encoding import Inputs, empty_inputs, holds_rows, renumbered
+from driftrecall.models.recall.inputs.encoding import (
+    Inputs,
+    empty_inputs,
+    holds_rows,
+    renumbered,
+)
 from driftrecall.models.recall.learners.concepts import SHARED_OPINIONS
+from driftrecall.models.steps import NONE
 
 RECENT = 128  # Records kept, and so the longest that a change can stay undecided.
 
@@ -33,7 +48,7 @@ class Recent(NamedTuple):
 
 def no_recent() -> Recent:
     shared = np.zeros((0, SHARED_OPINIONS, 0), np.float32)
-    ring = Labelled(empty_inputs(0, 0), shared, np.zeros(0, _OUTCOME))
+    ring = Labelled(empty_inputs(0, 0, 0), shared, np.zeros(0, _OUTCOME))
     return Recent(ring, one_line(labels=0, held=0))
 
 
@@ -59,11 +74,29 @@ def hold(recent: Recent, inputs: Inputs, shared: Singles) -> None:
         ring.inputs.row[line, at] = inputs.row[0, at]
     for at in range(inputs.sections[0]["end"]):
         ring.inputs.value[line, at] = inputs.value[0, at]
+    for column in range(ring.inputs.columns.shape[1]):
+        ring.inputs.columns[line, column] = inputs.columns[0, column]
+    # A column that is new with this record has no room yet.
+    width = ring.inputs.scaled.shape[1]
+    ring.inputs.sections[line]["scaled"] = min(inputs.sections[0]["scaled"], width)
+    for column in range(width):
+        ring.inputs.scaled[line, column] = inputs.scaled[0, column]
     for opinion in range(shared.shape[0]):
         for label in range(shared.shape[1]):
             ring.shared[line, opinion, label] = shared[opinion, label]
     recent.tally[0]["labels"] += 1
     recent.tally[0]["held"] += 1
+
+
+@part_of_loop
+def relabel_recent(recent: Recent, record: int, label: int) -> bool:
+    """Returns whether the record is still held."""
+    for age in range(1, min(recent.tally[0]["labels"], RECENT) + 1):
+        outcome = recent.ring.outcome[line_of(recent, age)]
+        if outcome["record"] == record:
+            outcome["label"] = label
+            return bool(age <= recent.tally[0]["held"])
+    return False
 
 
 @small_part
@@ -86,20 +119,21 @@ def latest(recent: Recent, count: int) -> Labelled:
 
 
 def first_record(recent: Recent, count: int) -> int:
-    """The earliest record among the last `count` labels."""
+    """The earliest record among the last `count` labels, or NONE."""
+    if not count:
+        return NONE
     labels = int(recent.tally[0]["labels"])
     return int(recent.ring.outcome["record"][np.arange(labels - count, labels) % RECENT].min())
 
 
-def recent_with_room(recent: Recent, width: int) -> Recent:
-    ((row, value, sections), shared, outcome), count = recent
-    lines = min(grown(len(row), max(count[0]["labels"] + 1, 8)), RECENT)
-    width = grown(row.shape[1], width)
-    if (lines, width) == row.shape:
+def recent_with_room(recent: Recent, width: int, columns: int) -> Recent:
+    (inputs, shared, outcome), tally = recent
+    lines = min(grown(len(outcome), max(tally[0]["labels"] + 1, 8)), RECENT)
+    width = grown(inputs.row.shape[1], width)
+    if (lines, width, columns) == (*inputs.row.shape, inputs.columns.shape[1]):
         return recent
-    row, value = resized(row, lines, width), resized(value, lines, width)
-    inputs = Inputs(row, value, resized(sections, lines))
-    return Recent(Labelled(inputs, resized(shared, lines), resized(outcome, lines)), count)
+    inputs = copied_into(empty_inputs(lines, width, columns), inputs)
+    return Recent(Labelled(inputs, resized(shared, lines), resized(outcome, lines)), tally)
 
 
 def recent_with_classes(recent: Recent, classes: int) -> Recent:

@@ -25,6 +25,7 @@ def no_reigns() -> Reigns:
         leader=NONE,  # Its lane.
         led=0,  # Labels since it took over.
         review_at=0,  # The value of `led` at which to look for its look-alikes next.
+        uninspected=0,  # Labels, of any reign, since the last inspection.
     )
     return Reigns(current, np.full(_REMEMBERED, NONE, _REIGN))
 
@@ -37,6 +38,7 @@ def leader_of(reigns: Reigns) -> int:
 @small_part
 def count_label(reigns: Reigns) -> None:
     reigns.current[0]["led"] += 1
+    reigns.current[0]["uninspected"] += 1
 
 
 @small_part
@@ -63,7 +65,11 @@ def begin_reign(
 ) -> None:
     reigns.latest[1:] = reigns.latest[:-1].copy()
     reigns.latest[0] = (concept, record, epoch)
-    reigns.current[0] = (lane, 0, review_at)
+    reigns.current[["leader", "led", "review_at"]] = (lane, 0, review_at)
+
+
+def note_inspection(reigns: Reigns) -> None:
+    reigns.current["uninspected"] = 0
 
 
 def postpone_review(reigns: Reigns) -> None:

@@ -17,19 +17,36 @@ Each labelled record is first held. What happens to it depends on the state:
     any       another concept's passes SWITCH                 RIVAL_WINS       STEADY, new leader
     STEADY    the latest event does not name the leader       UNANNOUNCED      STEADY
     STEADY    the reign has doubled in length                 REVIEW           STEADY
+    STEADY    a stream with trees is due to be inspected      INSPECTION       STEADY, and a new
+                                                                               leader if it finds
+                                                                               a slight change
     any       the context changes                             NEW_CONTEXT      the same
+
+A winner whose lead a change of class balance explains is dismissed, as a false alarm.
 
 `decide` runs in the compiled loop. A named transition needs the repository or makes an event, so
 the loop stops for it.
 """
 
-from driftrecall.models.jit.compiled import inlined
+from driftrecall.models.jit.compiled import inlined, small_part
 from driftrecall.models.recall.detector.announcements import Announcer, expect
-from driftrecall.models.recall.detector.evidence import CHALLENGER, drop_cases
+from driftrecall.models.recall.detector.balance import gain_by_balance
+from driftrecall.models.recall.detector.evidence import CHALLENGER, drop_cases, set_steadiness
 from driftrecall.models.recall.detector.hints import credit, judge_trial, on_trusted_trial
-from driftrecall.models.recall.detector.recent import RECENT
-from driftrecall.models.recall.detector.reigns import leader_of, postpone_review, review_is_due
+from driftrecall.models.recall.detector.inspection import (
+    INSPECTION_INTERVAL,
+    inspect,
+)
+from driftrecall.models.recall.detector.recent import RECENT, latest
+from driftrecall.models.recall.detector.reigns import (
+    leader_of,
+    note_inspection,
+    postpone_review,
+    review_is_due,
+)
 from driftrecall.models.recall.ensemble import Ensemble
+from driftrecall.models.recall.learners.blend import WORTH_HEEDING
+from driftrecall.models.recall.learners.label_history import independence
 from driftrecall.models.recall.learners.stacking import best_of
 from driftrecall.models.recall.memory import Memory, Scratch
 from driftrecall.models.recall.predicting import believe_now
@@ -51,7 +68,8 @@ from driftrecall.models.strategy import Dialogue, Event
     RIVAL_WINS,
     UNANNOUNCED,
     REVIEW,
-) = range(10)
+    INSPECTION,
+) = range(11)
 
 # Levels of a CUSUM, in nats. With a well-calibrated leader, level h is crossed by chance less than
 # once in e^h labels. Holding costs little and a needless concept much, hence their order.
@@ -60,7 +78,14 @@ WARN = 6.0
 SWITCH = 10.0
 NOVEL = 12.0
 _MIN_NEW_RECORDS = 20  # Fewer may be a burst of wrong labels.
+_EXPLAINED = 0.5  # A case is dropped if a change of class balance explains this much of it.
 _SLACK = 16  # Labels by which a change may be older than the first evidence for it.
+
+
+@small_part
+def worth_of_a_label(memory: Memory) -> float:
+    """As a share of an independent label's evidence."""
+    return float(min(independence(memory.history), memory.evidence.steadiness[0]))
 
 
 @inlined
@@ -99,6 +124,8 @@ def decide(memory: Memory, scratch: Scratch, truth: int) -> int:
         return FALSE_ALARM
     if said["concept"] != about[leader_of(memory.reigns)]["id"] and hints["epoch"] >= said["epoch"]:
         return UNANNOUNCED
+    if memory.forest.refits[0] and memory.reigns.current[0]["uninspected"] >= INSPECTION_INTERVAL:
+        return INSPECTION
     return REVIEW if review_is_due(memory.reigns) else QUIET
 
 
@@ -139,6 +166,10 @@ class Transition:
             yield from questions.recall_by_labels(ensemble, least=HOLD, even_at=HOLD)
         elif transition == FALSE_ALARM:
             announce.call_off_warning(ensemble.leading)
+        elif transition in (CHALLENGER_WINS, RIVAL_WINS) and self._is_only_balance():
+            ensemble.stand_by_leader()
+            if self._said["warned"]:
+                announce.call_off_warning(ensemble.leading)
         elif transition == CHALLENGER_WINS:
             yield from self._recall_or_found()
         elif transition == TRIAL_WON:
@@ -152,7 +183,35 @@ class Transition:
             postpone_review(ensemble.memory.reigns)
             for kept, gone in (yield from questions.merge_look_alikes(ensemble)):
                 announce.emit("merged", kept, gone, "equivalence")
+        elif transition == INSPECTION:
+            yield from self._inspect()
         return False
+
+    def _is_only_balance(self) -> bool:
+        ensemble, memory = self._ensemble, self._ensemble.memory
+        records = latest(memory.recent, ensemble.records_in_doubt)
+        gain = gain_by_balance(memory.concepts, ensemble.leader, records, ensemble.scratch.verdicts)
+        return bool(gain * worth_of_a_label(memory) > _EXPLAINED * memory.evidence.cusum.max())
+
+    def _inspect(self) -> Dialogue[None]:
+        ensemble, memory = self._ensemble, self._ensemble.memory
+        note_inspection(memory.reigns)
+        # The errors of trees that no one heeds, as beside text, say nothing of the stream.
+        heeded = memory.blend.sway.max() >= WORTH_HEEDING
+        steadiness, change = inspect(memory.examples, ensemble.leading) if heeded else (1.0, None)
+        set_steadiness(memory.evidence, steadiness)
+        # Context may have announced a later change, which these labels have yet to reach.
+        if change is None or self._said["concept"] != ensemble.leading:
+            return
+        former = ensemble.leader
+        self._announce.emit("drift", ensemble.leading, cause="labels")
+        known = yield from questions.recall_by_examples(ensemble, change)
+        if known == NONE:
+            yield from ensemble.split_leader(change.since)
+            yield from self._welcome(former, "labels")
+        else:
+            ensemble.crown_in_hindsight(known, change.since)
+            self._announce.change("recalled", ensemble.leading, "labels")
 
     def _recall_or_found(self) -> Dialogue[None]:
         """The challenger becomes a new concept, unless a stored one does even better."""
@@ -181,8 +240,13 @@ class Transition:
     def _found_concept(self, cause: str) -> Dialogue[None]:
         ensemble, former = self._ensemble, self._ensemble.leader
         yield from ensemble.promote_challenger()
+        yield from self._welcome(former, cause)
+
+    def _welcome(self, former: int, cause: str) -> Dialogue[None]:
+        """A new concept has taken over from the one in the lane `former`."""
+        ensemble = self._ensemble
         self._announce.change("new_concept", ensemble.leading, cause)
         if not self._settings.memory and former != NONE:
-            ensemble.remove(former)
+            ensemble.disown(ensemble.remove(former).id)
         for concept in (yield from questions.forget_surplus(ensemble, self._settings.capacity)):
             self._announce.emit("forgotten", concept, cause="retention")

@@ -18,24 +18,29 @@ from driftrecall.models.recall.inputs.layout import (
     features_of,
     slot_of,
 )
-from driftrecall.models.recall.inputs.numbers import clip, locate, standardise
+from driftrecall.models.recall.inputs.numbers import clip, locate, standard, standardise
 from driftrecall.models.recall.inputs.sampling import scramble
-from driftrecall.models.steps import NONE, NUMBER, WORD, Steps
+from driftrecall.models.steps import CATEGORY, NONE, NUMBER, WORD, Steps
 
 MAX_DIMENSIONS = 64  # Numbers that place a point. Each costs a pass over the neighbours.
+MAX_SCALED = 32  # Columns that the plane reads.
 NUMBER_EXTRAS = 4  # A number's inputs beside its nearer knot: the other knot, and three distances.
 # Few and coarse, so that each of their cells is met often enough to be learnt.
 CONJUNCTIONS = 16
 _FIELDS_JOINED = 3
 _BINS_JOINED = 4
 _WORDS_NORM = 4.0  # The length of a long text's vector, so that it takes no larger steps.
+_LARGEST, _EXACT = 1e30, 2**24  # What single precision holds: at all, and as whole numbers.
 
 # For each field of each conjunction: the draw that picks its column, and where its bins start.
 _DRAWS = np.array([scramble(draw) for draw in range(CONJUNCTIONS * _FIELDS_JOINED)])
 
 # Where each section of a record's inputs ends. Naive Bayes reads the first, the linear model the
-# first two. The last holds the context's numbers, with their indexes in place of rows.
-_SECTIONS = np.dtype([(name, np.int64) for name in ("counted", "linear", "context", "end")])
+# first two. The last holds the context's numbers, with their indexes in place of rows. `scaled`
+# counts the columns up to the last that holds a number.
+_SECTIONS = np.dtype(
+    [(name, np.int64) for name in ("counted", "linear", "context", "end", "scaled")]
+)
 
 
 class Inputs(NamedTuple):
@@ -44,6 +49,8 @@ class Inputs(NamedTuple):
     row: NDArray[np.uint32]
     value: Singles
     sections: Fields
+    columns: Singles  # For trees: each number as it is, each category's code, and NaN for the rest.
+    scaled: Singles  # The first columns again: each number standardised, and zero for the rest.
 
 
 class Point(NamedTuple):
@@ -52,11 +59,22 @@ class Point(NamedTuple):
     cells: Ints  # By column: a number's bin, a category's code, or 0.
 
 
-def empty_inputs(records: int, width: int) -> Inputs:
+def empty_inputs(records: int, width: int, columns: int) -> Inputs:
     shape = (records, width)
     return Inputs(
-        np.zeros(shape, np.uint32), np.zeros(shape, np.float32), np.zeros(records, _SECTIONS)
+        np.zeros(shape, np.uint32),
+        np.zeros(shape, np.float32),
+        np.zeros(records, _SECTIONS),
+        np.full((records, columns), np.nan, np.float32),
+        np.zeros((records, min(columns, MAX_SCALED)), np.float32),
     )
+
+
+def widened(table: Singles, columns: int) -> Singles:
+    """A new column was missing from the records before it."""
+    wider = np.full((len(table), columns), np.nan, np.float32)
+    wider[:, : table.shape[1]] = table
+    return wider
 
 
 def empty_point() -> Point:
@@ -127,6 +145,9 @@ def encode(layout: Layout, steps: Steps, step: int, inputs: Inputs, point: Point
             linear += 1
     inputs.sections[0]["counted"], inputs.sections[0]["linear"] = counted, linear
     _encode_context(layout, steps, step, inputs)
+    inputs.sections[0]["scaled"] = 0
+    if used["columns"]:
+        _encode_columns(layout, steps, step, inputs)
 
 
 @part_of_loop
@@ -147,7 +168,13 @@ def renumbered(inputs: Inputs, rows: Ints) -> Inputs:
 def standalone(inputs: Inputs) -> tuple[Ints, Inputs]:
     """The rows that the inputs use, after VOID, and the inputs as indexes into those."""
     width = inputs.sections["end"].max()
-    inputs = Inputs(inputs.row[:, :width], inputs.value[:, :width].copy(), inputs.sections.copy())
+    inputs = Inputs(
+        inputs.row[:, :width],
+        inputs.value[:, :width].copy(),
+        inputs.sections.copy(),
+        inputs.columns,
+        inputs.scaled,
+    )
     used = inputs.row * holds_rows(inputs)
     present = np.zeros(used.max(initial=0) + 1, bool)
     present[0] = present[used] = True
@@ -167,9 +194,37 @@ def _encode_context(layout: Layout, steps: Steps, step: int, inputs: Inputs) -> 
                 continue
             if not numeric or place["profile"] != NONE:
                 inputs.row[0, at] = place["profile"] if numeric else place["row"]
-                inputs.value[0, at] = clip(steps.value[entry], 1e30)
+                inputs.value[0, at] = clip(steps.value[entry], _LARGEST)
                 at += 1
     sections["end"] = at
+
+
+@part_of_loop
+def _encode_columns(layout: Layout, steps: Steps, step: int, inputs: Inputs) -> None:
+    columns, scaled, sections = inputs.columns[0], inputs.scaled[0], inputs.sections[0]
+    for column in range(layout.used[0]["columns"]):
+        columns[column] = np.nan
+    for column in range(MAX_SCALED):
+        scaled[column] = 0
+    for entry in features_of(steps, step):
+        slot, value = slot_of(steps, entry), steps.value[entry]
+        place = layout.place[slot]
+        column = place["column"]
+        if place["row"] == VOID or column == NONE:
+            continue
+        if steps.kind[slot] == CATEGORY:
+            columns[column] = place["code"] % _EXACT
+        elif steps.kind[slot] == NUMBER:
+            columns[column] = clip(value, _LARGEST)
+            if column < MAX_SCALED:
+                profile, sections["scaled"] = (
+                    int(place["profile"]),
+                    max(sections["scaled"], column + 1),
+                )
+                is_flag = profile == NONE
+                scaled[column] = (
+                    clip(value, 1.0) if is_flag else standard(layout.numbers, profile, value)
+                )
 
 
 @part_of_loop

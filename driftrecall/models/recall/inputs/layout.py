@@ -8,11 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.jit.arrays import Fields, Ints, Keys, arrays_of, compacted, resized
+from driftrecall.models.jit.arrays import (
+    Bytes,
+    Fields,
+    Flags,
+    Ints,
+    Keys,
+    arrays_of,
+    compacted,
+    resized,
+)
 from driftrecall.models.jit.compiled import part_of_loop
 from driftrecall.models.jit.spans import span
 from driftrecall.models.recall.inputs.numbers import BINS, Numbers, no_numbers, observe
-from driftrecall.models.steps import NONE, NUMBER, WORD, Steps
+from driftrecall.models.steps import CATEGORY, NONE, NUMBER, WORD, Steps
 
 VOID, BIAS = 0, 1  # Rows. VOID stays zero: it stands for a feature that has no row.
 KNOTS = BINS + 1
@@ -22,7 +31,7 @@ CONJUNCTION_ROWS = 4096  # Their cells are hashed into these, so that their numb
 # Limits that bound the time and the memory which one record can take.
 MAX_ENTRIES = 4096  # Features read from one record.
 MAX_PROFILES = 1024
-MAX_COLUMNS = 64  # Fields that take part in conjunctions.
+MAX_COLUMNS = 128  # Fields that take part in trees and conjunctions.
 MAX_CONTEXT_NUMBERS = 16
 # Earlier there is too little data to learn from conjunctions, and small streams stay small.
 _LABELS_BEFORE_CONJUNCTIONS = 256
@@ -48,13 +57,15 @@ class Layout(NamedTuple):
     place: Fields  # One a slot.
     used: Fields  # One line. `conjunctions` is their first row, or VOID while there are none.
     columns: Keys  # The field of each column.
+    kinds: Bytes  # Of each column.
     numbers: Numbers
 
 
 def empty_layout() -> Layout:
     used = np.zeros(1, _USED)
     used["rows"] = BIAS + 1
-    return Layout(np.zeros(0, _PLACE), used, np.zeros(MAX_COLUMNS, np.uint64), no_numbers())
+    columns, kinds = np.zeros(MAX_COLUMNS, np.uint64), np.zeros(MAX_COLUMNS, np.uint8)
+    return Layout(np.zeros(0, _PLACE), used, columns, kinds, no_numbers())
 
 
 @part_of_loop
@@ -99,7 +110,7 @@ def admit(layout: Layout, steps: Steps, step: int, labels: int) -> bool:
             _give_row(layout, slot)
             if steps.kind[slot] != WORD:
                 place["code"] = used["codes"] = (used["codes"] + 1) & 0x7FFFFFFF
-                place["column"] = _column(layout, steps.field[slot])
+                place["column"] = _column(layout, steps.field[slot], steps.kind[slot])
         needs_profile = steps.kind[slot] == NUMBER and place["profile"] == NONE
         if needs_profile and not _is_flag(value) and used["profiles"] < MAX_PROFILES:
             place["row"], place["profile"] = used["rows"], used["profiles"]
@@ -133,6 +144,15 @@ def layout_with_profiles(layout: Layout, profiles: int) -> Layout:
         return layout
     numbers = Numbers._make(resized(array, profiles) for array in arrays_of(layout.numbers))
     return layout._replace(numbers=numbers)
+
+
+def has_words(layout: Layout) -> bool:
+    place = layout.place
+    return bool(((place["row"] != VOID) & (place["code"] == 0) & (place["in_context"] == 0)).any())
+
+
+def categorical_columns(layout: Layout, count: int) -> Flags:
+    return np.asarray(layout.kinds[:count] == CATEGORY)
 
 
 def slots_of_rows(layout: Layout) -> Ints:
@@ -189,13 +209,13 @@ def _give_row(layout: Layout, slot: np.uint64) -> None:
 
 
 @part_of_loop
-def _column(layout: Layout, field: np.uint64) -> int:
+def _column(layout: Layout, field: np.uint64, kind: int) -> int:
     used = layout.used[0]
     for column in range(used["columns"]):
         if layout.columns[column] == field:
             return column
     if used["columns"] == MAX_COLUMNS:
         return NONE
-    layout.columns[used["columns"]] = field
+    layout.columns[used["columns"]], layout.kinds[used["columns"]] = field, kind
     used["columns"] += 1
     return int(used["columns"] - 1)

@@ -62,6 +62,15 @@ def locate(edges: Floats, value: float) -> tuple[int, float]:
 
 
 @part_of_loop
+def standard(numbers: Numbers, field: int, value: float) -> float:
+    """Its distance from the usual, in standard deviations."""
+    profile = numbers.profile[field]
+    if not profile["seen"]:
+        return 0.0
+    return clip((clip(value, _LARGEST) - profile["centre"]) / profile["scale"], 4.0)
+
+
+@part_of_loop
 def standardise(numbers: Numbers, field: int, value: float) -> tuple[float, float, float]:
     """Its distance from the usual, the recent level and the last few values, in their spreads."""
     profile = numbers.profile[field]
@@ -69,7 +78,7 @@ def standardise(numbers: Numbers, field: int, value: float) -> tuple[float, floa
         return 0.0, 0.0, 0.0
     value, least = clip(value, _LARGEST), 1e-6 * profile["scale"]
     return (
-        clip((value - profile["centre"]) / profile["scale"], 4.0),
+        standard(numbers, field, value),
         clip((value - profile["slow"]) / (profile["slow_spread"] + least), 3.0),
         clip((value - profile["fast"]) / (profile["fast_spread"] + least), 3.0),
     )

@@ -13,6 +13,7 @@ from driftrecall.models.jit.arrays import Flags, Floats, Ints
 from driftrecall.models.jit.compiled import part_of_loop
 from driftrecall.models.recall.inputs.encoding import Inputs
 from driftrecall.models.recall.inputs.layout import VOID
+from driftrecall.models.recall.learners.sizes import Sizes
 
 BY_ROW = 2
 FIRST_WEIGHT = 0.7  # With the softmax model's it is over 1, since each is timid while young.
@@ -29,7 +30,8 @@ class Bayes(NamedTuple):
     rows_seen: Ints  # [lane]
 
 
-def blank(lanes: int, rows: int, classes: int) -> Bayes:
+def blank(sizes: Sizes) -> Bayes:
+    lanes, rows, classes, _ = sizes
     return Bayes(
         np.zeros((lanes, rows, classes), np.uint32),
         np.zeros((lanes, rows), np.bool_),
@@ -78,6 +80,19 @@ def train(
 
 
 @part_of_loop
+def retract(bayes: Bayes, lane: int, inputs: Inputs, wrong: int) -> None:
+    """Take a record back. A count may have been shed since, or its number's bin have moved."""
+    counts, rows, sections = bayes.counts[lane], inputs.row[0], inputs.sections[0]
+    totals = bayes.totals[lane]
+    for at in range(sections["context"]):
+        is_feature = at < sections["counted"]
+        if (is_feature or at >= sections["linear"]) and counts[rows[at], wrong] > 0:
+            counts[rows[at], wrong] -= 1
+            totals[_INPUTS, wrong] -= int(is_feature)
+    totals[_RECORDS, wrong] = max(totals[_RECORDS, wrong] - 1, 0)
+
+
+@part_of_loop
 def erase(own: int, models: Any, lane: int, inputs: Inputs, line: int) -> None:
     bayes = models.bayes
     counts, seen = bayes.counts[lane], bayes.seen[lane]
@@ -101,6 +116,10 @@ def explain(
         if bayes.seen[lane, rows[at]]:
             lead = _log_count(counts[rows[at], chosen]) - _log_count(counts[rows[at], other])
             odds[own, at] = (lead - imbalance) / scale
+
+
+def records_by_class(bayes: Bayes, lane: int) -> Floats:
+    return np.asarray(bayes.totals[lane, _RECORDS])
 
 
 def merge(bayes: Bayes, lane: int, other: Bayes, rows: Ints) -> None:

@@ -1,52 +1,114 @@
-"""The last stack, which joins the concepts' mixture with the opinions that they share.
+"""The last stack, which joins the concepts' mixture with every other opinion into the answer.
 
 It learns from notes of what each part said when the record was predicted. So its weights know how
-stale late labels make the short-term memory, which a concept's own stack cannot.
+stale late labels make each part, which a concept's own stack cannot. The opinions overlap heavily,
+and first-order steps would wander among them, so the weights follow a Kalman filter.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from driftrecall.models.jit.arrays import Floats, Singles
 from driftrecall.models.jit.compiled import part_of_loop, small_part
-from driftrecall.models.recall.learners.concepts import SHARED_OPINIONS
-from driftrecall.models.recall.learners.stacking import WEIGHT, join, reweigh, to_opinion
+from driftrecall.models.recall.learners.concepts import OWN_OPINIONS, SHARED_OPINIONS
+from driftrecall.models.recall.learners.rates import RATE_OPINIONS
+from driftrecall.models.recall.learners.registry import TREES
+from driftrecall.models.recall.learners.stacking import softmax
 
-_MIXTURE = 0
-_OPINIONS = 1 + SHARED_OPINIONS
-# The last note names the concept that answered, in a range that single precision holds exactly.
-_CONCEPT_NOTE, _NOTED_CONCEPTS = _OPINIONS, 2**20
-NOTES = _OPINIONS + 1
+# The opinions, which are the lines of a record's notes. Plain text has only those before FOREST.
+MIXTURE, SHARED = 0, 1
+FOREST = SHARED + SHARED_OPINIONS  # The stream's own.
+RATES = FOREST + 1
+LEARNERS = RATES + RATE_OPINIONS  # Each base learner, averaged over the concepts.
+OPINIONS = LEARNERS + OWN_OPINIONS
+
+_FIRST_VARIANCE = 0.01  # Of each weight. More lets the first few late labels mislead it.
+_WANDERING = 3e-7  # Added to each weight's variance at each label. More chases the weather.
+_SWAY_MEMORY = 0.999
+WORTH_HEEDING = (
+    0.01  # A forest that sways answers less than this moves them no more than noise does.
+)
+# The weights of the two forests when they come, and what is then left of the mixture's.
+_TRUST_IN_TREES = 0.45, 0.35, 0.2
 
 
-def first_blend() -> Floats:
-    stack = np.zeros((2, _OPINIONS))
-    stack[WEIGHT, _MIXTURE] = 1.0
-    return stack
+class Blend(NamedTuple):
+    weights: Floats
+    covariance: Floats
+    sway: (
+        Floats  # Nats by which the stream's forest, then the concepts', have lately moved answers.
+    )
 
 
-@part_of_loop
-def blend_in(
-    blend: Floats, concept: int, shared: Singles, notes: Singles, probabilities: Floats
-) -> None:
-    """Turn the mixture's `probabilities` into the answer, and take notes."""
-    classes = len(probabilities)
-    for label in range(classes):
-        notes[_MIXTURE, label] = math.log(probabilities[label] + 1e-30)
-        for opinion in range(SHARED_OPINIONS):
-            notes[1 + opinion, label] = shared[opinion, label]
-    to_opinion(notes[_MIXTURE, :classes])
-    notes[_CONCEPT_NOTE, 0] = concept % _NOTED_CONCEPTS + 1
-    join(blend, notes, _OPINIONS, probabilities)
+def first_blend() -> Blend:
+    weights = np.zeros(OPINIONS)
+    weights[MIXTURE] = 1.0
+    return Blend(weights, _FIRST_VARIANCE * np.eye(OPINIONS), np.ones(2))
+
+
+def make_way_for_trees(blend: Blend) -> None:
+    """Late labels would take thousands of records to show what trees are usually worth."""
+    blend.weights[FOREST], blend.weights[LEARNERS + TREES], left = _TRUST_IN_TREES
+    blend.weights[MIXTURE] *= left
+
+
+def expect_little_of_trees(blend: Blend) -> None:
+    blend.sway[:] = 0
 
 
 @small_part
-def was_answered_by(notes: Singles, concept: int) -> bool:
-    return bool(notes[_CONCEPT_NOTE, 0] == concept % _NOTED_CONCEPTS + 1)
+def weight_of_learner(blend: Blend, learner: int, in_concept: float) -> float:
+    """It speaks both through the mixture and for itself."""
+    return float(blend.weights[MIXTURE] * in_concept + blend.weights[LEARNERS + learner])
 
 
 @part_of_loop
-def correct_blend(blend: Floats, notes: Singles, truth: int, working_space: Floats) -> None:
-    join(blend, notes, _OPINIONS, working_space)
-    reweigh(blend, notes, working_space, truth)
+def blended(blend: Blend, notes: Singles, opinions: int, probabilities: Floats) -> None:
+    for label in range(len(probabilities)):
+        score = 0.0
+        for opinion in range(opinions):
+            score += blend.weights[opinion] * notes[opinion, label]
+        probabilities[label] = score
+    softmax(probabilities)
+
+
+@part_of_loop
+def correct_blend(
+    blend: Blend, notes: Singles, opinions: int, truth: int, probabilities: Floats, spare: Floats
+) -> None:
+    """Leaves what it would have answered in `probabilities`. `spare` is working space."""
+    weights, covariance, slopes, steps = blend.weights, blend.covariance, spare[0], spare[1]
+    blended(blend, notes, opinions, probabilities)
+    for opinion in range(opinions):
+        slopes[opinion] = notes[opinion, truth]
+        for label in range(len(probabilities)):
+            slopes[opinion] -= probabilities[label] * notes[opinion, label]
+    surprise = 1.0
+    for one in range(opinions):
+        step = 0.0
+        for other in range(opinions):
+            step += covariance[one, other] * slopes[other]
+        steps[one], surprise = step, surprise + step * slopes[one]
+    damping = 1 / surprise
+    for one in range(opinions):
+        weights[one] += steps[one] * damping
+        for other in range(opinions):
+            covariance[one, other] -= steps[one] * steps[other] * damping
+        covariance[one, one] += _WANDERING * int(covariance[one, one] < _FIRST_VARIANCE)
+
+
+@part_of_loop
+def note_sway(
+    blend: Blend, notes: Singles, in_concept: float, truth: int, probabilities: Floats
+) -> None:
+    """How far the truth's probability would have moved without each kind of forest."""
+    own = weight_of_learner(blend, TREES, in_concept)
+    for kind, (opinion, weight) in enumerate(
+        ((FOREST, blend.weights[FOREST]), (LEARNERS + TREES, own))
+    ):
+        odds, said = 0.0, notes[opinion]
+        for label in range(len(probabilities)):
+            odds += probabilities[label] * math.exp(weight * (said[truth] - said[label]))
+        blend.sway[kind] += (1 - _SWAY_MEMORY) * (min(abs(math.log(odds)), 1.0) - blend.sway[kind])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftrecall.models.jit.arrays import Fields, Floats, Ints, Singles
+from driftrecall.models.jit.arrays import Fields, Floats, Ints, Singles, copied_into
 from driftrecall.models.jit.compiled import part_of_loop
 from driftrecall.models.recall.inputs.encoding import Inputs
 from driftrecall.models.recall.inputs.layout import MAX_CONTEXT_NUMBERS
@@ -18,6 +18,7 @@ from driftrecall.models.recall.learners.registry import (
     appraise_each,
     train_each,
 )
+from driftrecall.models.recall.learners.sizes import Sizes
 from driftrecall.models.recall.learners.stacking import (
     SQUARES,
     WEIGHT,
@@ -41,7 +42,7 @@ _FIRST_WEIGHTS = np.array([learner.FIRST_WEIGHT for learner in LEARNERS.values()
 _ABOUT = np.dtype(
     [
         (name, np.int64)
-        for name in ("id", "records", "judged", "correct", "recalls", "used", "pinned")
+        for name in ("id", "records", "judged", "correct", "recalls", "used", "pinned", "subtle")
     ]
 )
 
@@ -56,6 +57,7 @@ class Concepts(NamedTuple):
     context_sample: Singles  # [lane, number in the context, value]
     context_seen: Ints  # [lane, number in the context]
     about: Fields  # `id` is NONE in a free lane. `used` is the stream's label count at last use.
+    # A `subtle` concept has been parted from another by a slight change.
 
 
 class Verdicts(NamedTuple):
@@ -66,9 +68,10 @@ class Verdicts(NamedTuple):
     joined: Floats  # [lane, class]: the stack's probabilities.
 
 
-def blank_concepts(lanes: int, rows: int, classes: int) -> Concepts:
+def blank_concepts(sizes: Sizes) -> Concepts:
+    lanes = sizes.lanes
     concepts = Concepts(
-        models=Models._make(learner.blank(lanes, rows, classes) for learner in LEARNERS.values()),
+        models=Models._make(learner.blank(sizes) for learner in LEARNERS.values()),
         stack=np.zeros((lanes, 2, OPINIONS)),
         context_sample=np.zeros((lanes, MAX_CONTEXT_NUMBERS, CONTEXT_SAMPLE), np.float32),
         context_seen=np.zeros((lanes, MAX_CONTEXT_NUMBERS), np.int64),
@@ -87,9 +90,8 @@ def blank_verdicts(lanes: int, classes: int) -> Verdicts:
     )
 
 
-def shape_of(concepts: Concepts) -> tuple[int, int, int]:
-    """Lanes, rows and classes."""
-    return concepts.models.bayes.counts.shape  # type: ignore[no-any-return]
+def sizes_of(concepts: Concepts) -> Sizes:
+    return Sizes._make((*concepts.models.bayes.counts.shape, concepts.models.trees.nodes.shape[1]))
 
 
 def arrays_in(concepts: Concepts) -> tuple[list[Array], list[Array]]:
@@ -115,13 +117,12 @@ def mapped(
     return Concepts._make([Models._make(models), *map(rest, concepts[1:])])
 
 
-def reshaped(concepts: Concepts, lanes: int, rows: int, classes: int) -> Concepts:
-    if (lanes, rows, classes) == shape_of(concepts):
+def reshaped(concepts: Concepts, sizes: Sizes) -> Concepts:
+    if sizes == sizes_of(concepts):
         return concepts
-    result = blank_concepts(lanes, rows, classes)
-    for new_arrays, old_arrays in zip(arrays_in(result), arrays_in(concepts), strict=True):
-        for new, old in zip(new_arrays, old_arrays, strict=True):
-            new[tuple(map(slice, old.shape))] = old
+    result = blank_concepts(sizes)
+    for new, old in zip(arrays_in(result), arrays_in(concepts), strict=True):
+        copied_into(new, old)
     return result
 
 

@@ -8,6 +8,7 @@ from driftrecall.models.jit.arrays import Floats, Ints, Singles
 from driftrecall.models.jit.compiled import part_of_loop
 from driftrecall.models.recall.inputs.encoding import Inputs
 from driftrecall.models.recall.inputs.layout import VOID
+from driftrecall.models.recall.learners.sizes import Sizes
 from driftrecall.models.recall.learners.stacking import softmax
 
 BY_ROW = 2
@@ -16,7 +17,6 @@ FIRST_WEIGHT = 0.7  # As Naive Bayes's.
 _RATE = 0.1  # About the most that one label moves a weight, in nats.
 _MEMORY = 0.9995  # Of AdaGrad's squares, so that a concept never stops following slow drift.
 _DAMPING = 0.01  # Keeps a row's first step small where the error is small.
-_SEEN = 1e-12  # Keeps `squares` above zero for every row that a concept has learnt from.
 _NEGLIGIBLE_ERROR = 0.01  # Most records are predicted this well, and skipping them saves time.
 
 
@@ -25,7 +25,8 @@ class Linear(NamedTuple):
     squares: Singles  # [lane, row]: AdaGrad's sums of squared gradients.
 
 
-def blank(lanes: int, rows: int, classes: int) -> Linear:
+def blank(sizes: Sizes) -> Linear:
+    lanes, rows, classes, _ = sizes
     return Linear(np.zeros((lanes, rows, classes), np.float32), np.zeros((lanes, rows), np.float32))
 
 
@@ -48,9 +49,6 @@ def train(
 ) -> None:
     weights, squares = models.linear.weights[lane], models.linear.squares[lane]
     rows, values, errors = inputs.row[line], inputs.value[line], scores[own]
-    for at in range(inputs.sections[line]["counted"]):
-        if rows[at] != VOID:
-            squares[rows[at]] = max(squares[rows[at]], np.float32(_SEEN))
     softmax(errors)
     errors[truth] -= 1
     squared_error = 0.0
@@ -59,8 +57,7 @@ def train(
     for at in range(inputs.sections[line]["linear"] if squared_error > _NEGLIGIBLE_ERROR**2 else 0):
         row, value = rows[at], values[at]
         if row != VOID and value != 0:
-            models.bayes.seen[lane, row] = True
-            squares[row] = squares[row] * _MEMORY + squared_error * value * value + _SEEN
+            squares[row] = squares[row] * _MEMORY + squared_error * value * value
             step = np.float32(_RATE) * value / np.sqrt(squares[row] + np.float32(_DAMPING))
             for label in range(len(errors)):
                 weights[row, label] -= step * errors[label]

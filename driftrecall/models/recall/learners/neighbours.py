@@ -24,6 +24,7 @@ class Window(NamedTuple):
     position: Singles  # [dimension, record]
     signature: Keys  # [2, record]
     label: NDArray[np.int32]
+    record: Ints
     given: Ints  # One value: the records that it has been given.
 
 
@@ -37,18 +38,22 @@ class Search(NamedTuple):
 def empty_window() -> Window:
     none = np.zeros(0, np.int32)
     return Window(
-        np.zeros((0, 0), np.float32), np.zeros((2, 0), np.uint64), none, np.zeros(1, np.int64)
+        np.zeros((0, 0), np.float32),
+        np.zeros((2, 0), np.uint64),
+        none,
+        np.zeros(0, np.int64),
+        np.zeros(1, np.int64),
     )
 
 
 def window_with_room(window: Window, profiles: int) -> Window:
-    position, signature, label, count = window
+    position, signature, label, record, count = window
     kept = min(grown(len(label), max(count[0] + 1, 8)), _WINDOW)
     dimensions = min(profiles, MAX_DIMENSIONS)
     if (dimensions, kept) == position.shape:
         return window
     position, signature = resized(position, dimensions, kept), resized(signature, 2, kept)
-    return Window(position, signature, resized(label, kept), count)
+    return Window(position, signature, resized(label, kept), resized(record, kept), count)
 
 
 def keep_dimensions(window: Window, profiles: Ints) -> None:
@@ -65,13 +70,20 @@ def can_remember(window: Window) -> bool:
 
 
 @part_of_loop
-def remember(window: Window, point: Point, label: int) -> None:
+def remember(window: Window, point: Point, record: int, label: int) -> None:
     at = window.given[0] % _WINDOW
     window.given[0] += 1
     for dimension in range(len(window.position)):
         window.position[dimension, at] = point.position[dimension]
     window.signature[0, at], window.signature[1, at] = point.signature[0], point.signature[1]
-    window.label[at] = label
+    window.label[at], window.record[at] = label, record
+
+
+@part_of_loop
+def relabel_neighbour(window: Window, record: int, label: int) -> None:
+    for at in range(min(window.given[0], _WINDOW)):
+        if window.record[at] == record:
+            window.label[at] = label
 
 
 @part_of_loop

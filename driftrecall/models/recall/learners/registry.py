@@ -5,13 +5,13 @@ zeros is a model that knows nothing. Its module has these names:
 
 | Name           | Is                                                                          |
 |----------------|-----------------------------------------------------------------------------|
-| `blank`        | Its arrays for so many lanes, rows and classes                              |
+| `blank`        | Its arrays for the given `Sizes`                                            |
 | `BY_ROW`       | How many of them, from the first, have the features' rows as second axis    |
 | `FIRST_WEIGHT` | How far a new concept trusts it                                             |
 | `appraise`     | Writes a score for each class, on the scale of log-probabilities            |
 | `train`        | Learns a record. It is given its scores for that record, and may spoil them |
 | `erase`        | Called for each record that a lane has learnt, it leaves the lane blank     |
-| `explain`      | Writes what each input adds to the log-odds of one class over another       |
+| `explain`      | Writes what each input adds to one class's log-odds, and then each column   |
 | `merge`        | Takes in the model of an equivalent concept                                 |
 
 The four in the middle are compiled. They are given `models`, which has a field for each learner,
@@ -24,15 +24,17 @@ from collections.abc import Callable
 from typing import Any
 
 from driftrecall.models.jit.compiled import small_part
-from driftrecall.models.recall.learners import bayes, linear
+from driftrecall.models.recall.learners import bayes, linear, plane, trees
 
 LEARNERS: dict[str, Any] = {
     "bayes": bayes,
     "linear": linear,
+    "trees": trees,
+    "plane": plane,
 }
 
 Models: Any = namedtuple("Models", LEARNERS)  # type: ignore[misc]
-BAYES = list(LEARNERS).index("bayes")
+BAYES, TREES = map(list(LEARNERS).index, ("bayes", "trees"))
 
 
 def _in_turn(name: str, count: int = len(LEARNERS)) -> Callable[..., None]:

@@ -2,16 +2,23 @@
 
 from itertools import compress
 
+import numpy as np
+
 from driftrecall.models.recall.detector.evidence import enter_late
+from driftrecall.models.recall.detector.inspection import SlightChange
 from driftrecall.models.recall.detector.recent import RECENT, latest
 from driftrecall.models.recall.detector.reigns import FORGOTTEN
 from driftrecall.models.recall.ensemble import Ensemble
 from driftrecall.models.recall.inputs.encoding import standalone
+from driftrecall.models.recall.learners.boosting.examples import latest_examples
+from driftrecall.models.recall.learners.concepts import sizes_of
+from driftrecall.models.recall.learners.trees import count_errors
 from driftrecall.models.recall.repository.catalogue import count_stored, may_ask, spend_question
 from driftrecall.models.recall.repository.judging import fit, sample_of
 from driftrecall.models.recall.repository.repository import (
     Forget,
     RecallByContext,
+    RecallByExamples,
     RecallById,
     RecallByLabels,
     RecallEquivalent,
@@ -58,10 +65,25 @@ def recall_by_labels(ensemble: Ensemble, least: float, even_at: float) -> Dialog
     return lane
 
 
+def recall_by_examples(ensemble: Ensemble, change: SlightChange) -> Dialogue[int]:
+    """Returns the lane of the concept whose forest undoes most of a rise in errors, or NONE."""
+    columns, about = latest_examples(ensemble.memory.examples, change.since)
+    truth, concepts = about["label"].astype(np.int64), ensemble.memory.concepts
+    classes, best, most = sizes_of(concepts).classes, NONE, change.fitting_errors
+    for lane in ensemble.resting():
+        errors = count_errors(concepts.models.trees, lane, columns, truth, np.zeros(classes))
+        if errors < most:
+            best, most = lane, errors
+    if ensemble.catalogue["stored"] and (concept := (yield RecallByExamples(columns, truth, most))):
+        best = yield from ensemble.admit(concept)
+    return best
+
+
 def merge_look_alikes(ensemble: Ensemble) -> Dialogue[list[tuple[int, int]]]:
     """Into the leader. Returns, for each, the id that lives on and the one that is gone."""
     memory, pinned, merges = ensemble.memory, ensemble.about["pinned"], []
-    if pinned[ensemble.leader]:
+    # The test of equivalence is too coarse for a concept that a slight change has set apart.
+    if pinned[ensemble.leader] or ensemble.about["subtle"][ensemble.leader]:
         return []
     if others := [lane for lane in ensemble.resting() if not pinned[lane]]:
         for lane in compress(others, fit(memory.concepts, others, memory.recent.ring).equivalent):
@@ -83,4 +105,6 @@ def forget_surplus(ensemble: Ensemble, capacity: int) -> Dialogue[list[int]]:
     )
     gone: list[int] = yield Forget(capacity - len(ensemble.lanes()), ensemble.now)
     count_stored(ensemble.catalogue, -len(gone))
+    for concept in gone:
+        ensemble.disown(concept)
     return gone

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.jit.arrays import Fields, Ints
+from driftrecall.models.jit.arrays import Fields, Ints, Singles
 from driftrecall.models.papers.retention import retention
 from driftrecall.models.recall.inputs.encoding import Inputs
+from driftrecall.models.recall.learners.trees import count_errors
 from driftrecall.models.recall.repository.context_history import suggest_over_first
 from driftrecall.models.recall.repository.judging import Sample, fit_stored
 from driftrecall.models.recall.repository.stored import Stored, select_features, side_by_side
@@ -42,6 +43,14 @@ class RecallByLabels(NamedTuple):
     least: float
 
 
+class RecallByExamples(NamedTuple):
+    """The concept whose forest errs least on these examples, if less often than `most_errors`."""
+
+    columns: Singles
+    truth: Ints
+    most_errors: float
+
+
 class RecallByContext(NamedTuple):
     """The concept that the context clearly prefers to `at_hand`, whose first is the leader."""
 
@@ -56,7 +65,15 @@ class RecallEquivalent(NamedTuple):
     sample: Sample
 
 
-Request = Store | Forget | RecallById | RecallByLabels | RecallByContext | RecallEquivalent
+Request = (
+    Store
+    | Forget
+    | RecallById
+    | RecallByLabels
+    | RecallByExamples
+    | RecallByContext
+    | RecallEquivalent
+)
 
 
 def retention_of(about: Fields, now: int) -> float:
@@ -67,6 +84,11 @@ def retention_of(about: Fields, now: int) -> float:
 def faintness(about: Fields, now: int) -> tuple[bool, float, int]:
     """Sorts first the concept to forget first. Retention underflows, and then age decides."""
     return bool(about["pinned"]), retention_of(about, now), int(about["used"])
+
+
+def _errors(concept: Stored, columns: Singles, truth: Ints) -> int:
+    scores = np.zeros(concept.counts.shape[1])
+    return count_errors(concept.model.models.trees, 0, columns, truth, scores)
 
 
 class Repository:
@@ -87,6 +109,9 @@ class Repository:
                 gain = fit_stored(self.concepts, sample).gain
                 best = self._hand_over(((gain == gain.max()) & (gain > least)).tolist())
                 return best and (best, float(gain.max()))
+            case RecallByExamples(columns, truth, most_errors):
+                errors = np.array([_errors(each, columns, truth) for each in self.concepts])
+                return self._hand_over(((errors == errors.min()) & (errors < most_errors)).tolist())
             case RecallByContext():
                 return self._recall_by_context(request)
             case RecallEquivalent(sample):

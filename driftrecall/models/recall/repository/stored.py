@@ -17,9 +17,10 @@ from driftrecall.models.recall.learners.concepts import (
     blank_concepts,
     mapped,
     reshaped,
-    shape_of,
+    sizes_of,
 )
 from driftrecall.models.recall.learners.registry import LEARNERS
+from driftrecall.models.recall.learners.sizes import Sizes
 
 _MIN_USES = 2  # Most features of a text are seen once, and are unlikely to come again.
 
@@ -45,7 +46,7 @@ class Stored(NamedTuple):
 def take(concepts: Concepts, lane: int, rows: Ints | None = None) -> Stored:
     """A copy of one lane: these rows of it, or all that it uses."""
     if rows is None:
-        used = np.zeros(shape_of(concepts)[1], bool)
+        used = np.zeros(sizes_of(concepts).rows, bool)
         for array in arrays_in(concepts)[0]:
             used[np.flatnonzero(array[lane]) // math.prod(array.shape[2:])] = True
         rows = np.flatnonzero(used)
@@ -57,13 +58,14 @@ def put(concepts: Concepts, lane: int, stored: Stored | None) -> None:
     by_row, rest = arrays_in(concepts)
     for array in (*by_row, *rest):
         array[lane] = 0
-    rows, model = stored or Stored(np.zeros(0, np.int64), blank_concepts(1, 0, 0))
+    rows, model = stored or Stored(np.zeros(0, np.int64), blank_concepts(Sizes(1, 0, 0, 0)))
     _copy(model, np.arange(len(rows)), (by_row, rest), lane, rows)
 
 
 def side_by_side(concepts: Sequence[Stored], rows: Ints, classes: int) -> Concepts:
     """The concepts as lanes that have only `rows`, so that the learner's loops can judge them."""
-    lanes = blank_concepts(len(concepts), len(rows), classes)
+    trees = max(sizes_of(each.model).trees for each in concepts)
+    lanes = blank_concepts(Sizes(len(concepts), len(rows), classes, trees))
     arrays = arrays_in(lanes)
     for lane, (own, model) in enumerate(concepts):
         at = own.searchsorted(rows)
@@ -105,7 +107,7 @@ def renumber(stored: Stored, new_row: Ints) -> Stored:
 
 
 def merge_into(concepts: Concepts, lane: int, other: Stored) -> None:
-    model = reshaped(other.model, 1, len(other.rows), shape_of(concepts)[2])
+    model = reshaped(other.model, sizes_of(concepts)._replace(lanes=1, rows=len(other.rows)))
     for learner, own, theirs in zip(LEARNERS.values(), concepts.models, model.models, strict=True):
         learner.merge(own, lane, theirs, other.rows)
     richer = model.context_seen[0] > concepts.context_seen[lane]
