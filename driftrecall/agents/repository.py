@@ -6,6 +6,7 @@ the default strategy:
 | When                                      | It is asked to                                       |
 |-------------------------------------------|------------------------------------------------------|
 | The detector warns, or finds a drift      | Recall the concept that best fits the latest labels  |
+| The trees' errors have risen for good     | Recall the concept whose trees undo the rise         |
 | The context changes                       | Recall the concept that was learnt in such a context |
 | A late label belongs to a stored concept  | Recall that concept, so that it learns the label     |
 | The concept in use is due for a review    | Recall an equivalent one, to merge with it           |

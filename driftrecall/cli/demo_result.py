@@ -42,6 +42,6 @@ def print_accuracy(trial: Trial, strategy: str, baseline: Result, rival: str) ->
     scores = Table.grid(padding=(0, 3))
     scores.add_row(percent(score(trial.outcomes()).accuracy), strategy, style="bold")
     scores.add_row(percent(baseline.accuracy), rival)
-    scores.add_row(percent(baseline.previous_label_accuracy), "repeating the previous label")
+    scores.add_row(percent(baseline.late_previous_label_accuracy), "repeating the previous label")
     heading = f"\nAccuracy over {trial.predicted:,} records, each predicted before its label:"
     Console(highlight=False).print(heading, scores)

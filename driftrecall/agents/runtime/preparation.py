@@ -4,7 +4,7 @@ import random
 
 from driftrecall.agents.runtime.config import WorkerConfig
 from driftrecall.errors import InputError
-from driftrecall.models.messages import Record
+from driftrecall.models.messages import Label, Record
 from driftrecall.models.stream import Stream
 from driftrecall.topics.storage.journal import Setup
 
@@ -31,13 +31,14 @@ def prepare(config: WorkerConfig) -> tuple[Setup, bytes | None]:
 
 
 def rehearse(setup: Setup, explain: int) -> None:
-    """Takes a stream through drifts and recalls, so that no real record waits for the compiler."""
+    """Takes a stream through drifts, refits and a correction, so that no record waits for numba."""
     rng = random.Random(0)
     records = []
     for number in range(_REHEARSAL_RECORDS):
         concept, side = number // _REHEARSAL_PERIOD % 2, rng.randrange(2)
         records.append(
             Record(
+                id=number,
                 features={"size": rng.gauss(side, 0.2), "desk": "ab"[side]},
                 text=f"word{side} filler{rng.randrange(300)}",
                 context={"place": "ab"[concept], "warmth": float(concept)},
@@ -47,5 +48,6 @@ def rehearse(setup: Setup, explain: int) -> None:
     # Records that waited for a default label would reach no loop that learns.
     at_once = setup.settings | {"default_label": None, "default_label_after": None}
     stream = Stream(strategy=setup.strategy, settings=at_once)
-    stream.process(records, explain)
+    last = Label(id=_REHEARSAL_RECORDS - 1, label=int(not records[-1].label), correction=True)
+    stream.process([*records, last], explain)
     Stream.load(stream.dump()).process(records[:10], explain)
