@@ -124,10 +124,11 @@ def test_classes_and_columns_may_come_after_the_trees(classes):
     assert accuracy(predictions[-500:], records[-500:]) > 0.97
 
 
-def test_a_full_window_keeps_the_latest_of_the_stream_and_of_a_resting_concept():
+@pytest.mark.parametrize(("resting", "first_gone"), [(2000, 2000), (10_000, 0)])
+def test_a_full_window_keeps_the_latest_of_the_stream_and_of_a_resting_concept(resting, first_gone):
     full = examples.examples_with_room(examples.no_examples(), examples.MOST, columns=1)
     full.about["record"], full.tally["kept"] = np.arange(examples.MOST), examples.MOST
-    full.about["concept"][2000:] = 1
+    full.about["concept"][resting:] = 1
     thinned = examples.examples_with_room(full, 1, columns=1)
     left = thinned.about["record"][: thinned.tally["kept"][0]].tolist()
-    assert left == [*range(2000), *range(2000 + examples.MOST // 8, examples.MOST)]
+    assert left == [*range(first_gone), *range(first_gone + 4096, 32_768)]
