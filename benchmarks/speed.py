@@ -15,11 +15,10 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import growth, mae_speed, moa, stages, text_peers
+from benchmarks import growth, mae_speed, moa, released, stages, text_peers
 from benchmarks.datasets import SHARED, TABLES, table_records
-from driftrecall import Classifier
+from benchmarks.released import in_batches, one_at_a_time
 from driftrecall.models.messages import Record
-from driftrecall.models.stream import Stream
 from tests.streams import text_stream, text_stream_lines
 
 DATA = SHARED / "data"
@@ -29,17 +28,6 @@ R8_REPEATS = 200
 DRIFTRECALL = [sys.executable, "-m", "driftrecall"]
 
 Work = Callable[[Sequence[Record]], object]
-
-
-def in_batches(records: Sequence[Record]) -> None:
-    Stream().process(records)
-
-
-def one_at_a_time(records: Sequence[Record]) -> None:
-    model = Classifier()
-    for record in records:
-        model.predict_one(text=record.text, context=record.context)
-        model.learn_one(None, record.label, text=record.text)
 
 
 def costs(records: Sequence[Record], *contenders: Work) -> list[float]:
@@ -133,6 +121,7 @@ def start_up() -> Iterator[str]:
 
 SECTIONS = {
     "text": text,
+    "released": released.lines,
     "tables": tables,
     "files": files,
     "growth": growth.lines,

@@ -34,7 +34,8 @@ _DECORATION = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\u00ad\u200c\u200d]")
 
 
 def pack_record(record: Record) -> bytes:
-    return _encode((record.features or _NOTHING, _texts(record.text)))
+    text = record.text
+    return _encode((record.features or _NOTHING, _NOTHING if text is None else _texts(text)))
 
 
 def pack_together(records: Sequence[Record]) -> bytes:

@@ -45,7 +45,7 @@ class Vocabulary:
 
     def steps(self, rows: Rows, plan: Ints) -> Steps:
         """As much of the plan as there is room for, which may be none of it."""
-        slots, most = self._slots, most_entries(rows.start, plan)
+        slots, most = self._slots, unchecked(most_entries)(rows.start, plan)
         known, start, split = np.empty((3, plan.shape[1] + 1), np.int64)
         entries = Entries(known, start, split, np.empty(most, np.int64), np.empty(most))
         done, self.size = unchecked(resolve)(

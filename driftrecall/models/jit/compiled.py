@@ -13,6 +13,7 @@ from driftrecall.models.jit.cache import cache_folder
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_entry_points: dict[object, Any] = {}  # By loop.
 
 
 class _Part(numba.types.Dispatcher):  # type: ignore[misc]
@@ -64,9 +65,12 @@ def unchecked(loop: Function) -> Function:
 
     Only for arguments whose types never vary. Loading a snapshot checks those of its arrays.
     """
-    # An ordered dict's own `values` would hash each version's types, which is slower still.
-    versions: list[Any] = list(dict.values(getattr(loop, "overloads", {})))
-    return cast(Function, versions[0].entry_point) if len(versions) == 1 else loop
+    if loop not in _entry_points:
+        versions = getattr(loop, "overloads", {})
+        if len(versions) != 1:
+            return loop
+        _entry_points[loop] = next(iter(versions.values())).entry_point
+    return _entry_points[loop]  # type: ignore[no-any-return]
 
 
 def _part(function: Function, **options: object) -> Function:

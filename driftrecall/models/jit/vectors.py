@@ -17,20 +17,29 @@ def add_line(target: Singles, to: int, source: Singles, line: int | np.uint64) -
     target[to] += source[line]
 
 
-@type_callable(add_line)  # type: ignore[untyped-decorator]
-def _type_of_sum(context: Any) -> Any:
-    lines = types.Array(types.float32, 2, "C")
-    return lambda target, to, source, line: types.void if target == source == lines else None
+def subtract_line(target: Singles, to: int, source: Singles, line: int | np.uint64) -> None:
+    target[to] -= source[line]
 
 
-@lower_builtin(add_line, types.Array, types.Integer, types.Array, types.Integer)  # type: ignore[untyped-decorator]
-def _add_vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    def line(at: int) -> Any:
-        array = context.make_array(signature.args[at])(context, builder, arguments[at])
-        lines = builder.bitcast(array.data, ir.VectorType(ir.FloatType(), WIDTH).as_pointer())
-        index = context.cast(builder, arguments[at + 1], signature.args[at + 1], types.intp)
-        return builder.gep(lines, [index])
+def _compile_as(function: Any, instruction: Any) -> None:
+    def typer(context: Any) -> Any:
+        lines = types.Array(types.float32, 2, "C")
+        return lambda target, to, source, line: types.void if target == source == lines else None
 
-    total = builder.fadd(builder.load(line(0), align=4), builder.load(line(2), align=4))
-    builder.store(total, line(0), align=4)
-    return context.get_dummy_value()
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def line(at: int) -> Any:
+            array = context.make_array(signature.args[at])(context, builder, arguments[at])
+            lines = builder.bitcast(array.data, ir.VectorType(ir.FloatType(), WIDTH).as_pointer())
+            index = context.cast(builder, arguments[at + 1], signature.args[at + 1], types.intp)
+            return builder.gep(lines, [index])
+
+        left, right = (builder.load(line(at), align=4) for at in (0, 2))
+        builder.store(instruction(builder, left, right), line(0), align=4)
+        return context.get_dummy_value()
+
+    type_callable(function)(typer)
+    lower_builtin(function, types.Array, types.Integer, types.Array, types.Integer)(lower)
+
+
+_compile_as(add_line, ir.IRBuilder.fadd)
+_compile_as(subtract_line, ir.IRBuilder.fsub)

@@ -26,7 +26,7 @@ from driftrecall.models.recall.learners.boosting.examples import (
     without_concept,
 )
 from driftrecall.models.recall.learners.trees import fell
-from driftrecall.models.recall.memory import Memory, new_memory, new_scratch
+from driftrecall.models.recall.memory import Memory, new_memory, new_scratch, scratch_sizes
 from driftrecall.models.recall.refitting import refit_concept
 from driftrecall.models.recall.repository.catalogue import count_stored, new_id
 from driftrecall.models.recall.repository.repository import Store
@@ -45,11 +45,20 @@ class Ensemble:
 
     def __init__(self, size: int) -> None:
         self._size = size
+        self._scratch_sizes: tuple[int, ...] = ()
+        self._explains = False
         self.replace(new_memory())
 
     def replace(self, memory: Memory) -> None:
-        self.memory, self.scratch = memory, new_scratch(memory)
+        self.memory = memory
+        if (sizes := scratch_sizes(memory)) != self._scratch_sizes:
+            self.scratch, self._scratch_sizes = new_scratch(memory, self._explains), sizes
         self.about, self.catalogue = memory.concepts.about, memory.catalogue[0]
+
+    def make_room_to_explain(self) -> None:
+        """Most streams are never asked to, and a small one would be a sixth larger."""
+        if not self._explains:
+            self.scratch, self._explains = new_scratch(self.memory, explains=True), True
 
     @property
     def leader(self) -> int:

@@ -96,7 +96,7 @@ class Scratch(NamedTuple):
     shares: Floats  # By lane.
     belief: Floats  # By lane.
     probabilities: Floats
-    odds: Floats  # [a learner or the stream's forest, input or column]
+    odds: Floats  # [a learner or the stream's forest, input or column]. Only to explain.
     for_rates: Floats
     for_blend: Floats
 
@@ -121,9 +121,15 @@ def new_memory() -> Memory:
     )
 
 
-def new_scratch(memory: Memory) -> Scratch:
+def scratch_sizes(memory: Memory) -> tuple[int, int, int, int]:
+    """Lanes, classes, a record's inputs and neighbours. A scratch serves while they stay."""
     lanes, _, classes, _ = sizes_of(memory.concepts)
     width = width_needed(len(memory.layout.place), len(memory.layout.numbers.profile))
+    return lanes, classes, width, len(memory.window.label)
+
+
+def new_scratch(memory: Memory, explains: bool) -> Scratch:
+    lanes, classes, width, _ = scratch_sizes(memory)
     return Scratch(
         inputs=empty_inputs(1, width, MAX_COLUMNS),
         point=empty_point(),
@@ -133,7 +139,7 @@ def new_scratch(memory: Memory) -> Scratch:
         shares=np.zeros(lanes),
         belief=np.zeros(lanes),
         probabilities=np.zeros(classes),
-        odds=np.empty((OWN_OPINIONS + 1, width + MAX_COLUMNS)),
+        odds=np.empty((OWN_OPINIONS + 1, width + MAX_COLUMNS if explains else 0)),
         for_rates=space_for_rates(classes),
         for_blend=np.zeros((2, OPINIONS)),
     )

@@ -42,6 +42,11 @@ class Recall(Strategy[RecallSettings]):
         super().__init__(settings)
         self.repository = Repository(settings.stored_features)
         self._ensemble = Ensemble(min(settings.ensemble, settings.capacity))
+        self._options = Options(
+            settings.context and settings.memory,
+            settings.blend,
+            settings.default_label is not None,
+        )
 
     def resize(self, slots: int, classes: int) -> None:
         self._ensemble.replace(with_shape(self._ensemble.memory, slots, classes))
@@ -52,12 +57,9 @@ class Recall(Strategy[RecallSettings]):
         self.repository.concepts = [renumber(each, new_row) for each in self.repository.concepts]
 
     def run(self, steps: Steps, answers: Answers, events: list[Event]) -> Dialogue[None]:
-        ensemble, settings, step = self._ensemble, self.settings, 0
-        options = Options(
-            settings.context and settings.memory,
-            settings.blend,
-            settings.default_label is not None,
-        )
+        ensemble, settings, options, step = self._ensemble, self.settings, self._options, 0
+        if len(answers.evidence):
+            ensemble.make_room_to_explain()
         while step < len(steps.action):
             stop, step = unchecked(run_steps)(
                 ensemble.memory, ensemble.scratch, steps, answers, step, options

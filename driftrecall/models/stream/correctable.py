@@ -8,6 +8,7 @@ from driftrecall.models.stream.held import Held, HeldRun
 # The bound in bytes grows with the window, between these two.
 BYTES_A_RECORD = 400
 LEAST_BYTES, MOST_BYTES = 4 * 2**20, 64 * 2**20
+_SLACK = 1.05  # Records that have left the window are dropped many at a time.
 
 
 class Correctable:
@@ -17,8 +18,8 @@ class Correctable:
     Until then a run stays whole, even if its first records have left the window.
     """
 
-    def __init__(self, window: int, notes: int) -> None:
-        self._window, self._notes = window, notes
+    def __init__(self, window: int) -> None:
+        self._window = window
         self._max_bytes = min(max(window * BYTES_A_RECORD, LEAST_BYTES), MOST_BYTES)
         self._count = self._bytes = 0
         self._filed: deque[Held] = deque()
@@ -26,19 +27,13 @@ class Correctable:
         self._unfiled: deque[tuple[Held | HeldRun, int, int]] = deque()  # With records and bytes.
 
     def add(self, learnt: Held | HeldRun, count: int = 1) -> None:
-        size, unfiled = learnt.size(self._notes), self._unfiled
-        unfiled.append((learnt, count, size))
+        size = learnt.size()
+        self._unfiled.append((learnt, count, size))
         self._count += count
         self._bytes += size
-        if self._filed:
+        if self._count > self._window * _SLACK or self._bytes > self._max_bytes * _SLACK:
             self._trim_filed()
-        while unfiled:
-            _, count, size = unfiled[0]
-            if self._count - count < self._window and self._bytes - size <= self._max_bytes:
-                break
-            unfiled.popleft()
-            self._count -= count
-            self._bytes -= size
+            self._trim_unfiled()
 
     def named(self, id: str) -> Sequence[Held]:
         """The records of this id, in the order in which they were learnt."""
@@ -57,11 +52,20 @@ class Correctable:
                 self._by_id.setdefault(record.id, []).append(record)
         self._trim_filed()
 
+    def _trim_unfiled(self) -> None:
+        while self._unfiled:
+            _, count, size = self._unfiled[0]
+            if self._count - count < self._window and self._bytes - size <= self._max_bytes:
+                break
+            self._unfiled.popleft()
+            self._count -= count
+            self._bytes -= size
+
     def _trim_filed(self) -> None:
         while self._filed and (self._count > self._window or self._bytes > self._max_bytes):
             oldest = self._filed.popleft()
             self._count -= 1
-            self._bytes -= oldest.size(self._notes)
+            self._bytes -= oldest.size()
             del self._by_id[oldest.id][0]
             if not self._by_id[oldest.id]:
                 del self._by_id[oldest.id]

@@ -88,10 +88,12 @@ class DefaultLabelPlanner(Planner):
             self._notice(plan, position, held, label)
 
     def _label(self, plan: Plan, position: int, message: Label) -> None:
-        record = self._record_for(plan, message)
-        if record is not None and self.join.is_waiting(record):
+        record = self.join.record_for(message, self.clock)
+        if record is None:
+            self._note_unmatched(plan)
+        elif self.join.is_waiting(record):
             self._notice(plan, position, record, message.label)
-        elif record is not None:
+        else:
             self._correct(plan, position, record, message.label)
 
     def _notice(self, plan: Plan, position: int, record: Held, label: ClassLabel) -> None:

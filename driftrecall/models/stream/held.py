@@ -14,6 +14,11 @@ _ARRAY_32 = b"\xdd"  # MessagePack's type byte.
 _split = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
 
+def charge_for_notes(notes: int) -> int:
+    """The bytes that each class adds to the size of a waiting record."""
+    return min(notes, _CHARGED_NOTES) * NOTE_BYTES
+
+
 class Held(msgspec.Struct, array_like=True, gc=False):
     id: str  # Empty if it has none.
     record: int
@@ -28,13 +33,13 @@ class Held(msgspec.Struct, array_like=True, gc=False):
     defaulted: bool = False  # Whether that label is only the default.
     since: int | None = None  # When its wait for a default label began, once that is settled.
 
-    def size(self, notes: int) -> int:
-        noted = self.classes * min(notes, _CHARGED_NOTES) * NOTE_BYTES
-        return len(self.id) + len(self.content) + len(self.context) + noted
+    def size(self, bytes_a_class: int = 0) -> int:
+        return len(self.id) + len(self.content) + len(self.context) + self.classes * bytes_a_class
 
     def keep(self, answers: Answers) -> None:
         self.predicted = answers.label.item(self.row)
-        self.notes = answers.notes[self.row, :, : self.classes].tobytes().rstrip(b"\0")
+        if self.classes:
+            self.notes = answers.notes[self.row, :, : self.classes].tobytes().rstrip(b"\0")
         self.row = NONE
 
 
@@ -51,7 +56,7 @@ class HeldRun(msgspec.Struct):
     predicted: bytes = b""
     taken_apart: list[Held] = []  # Before their answers came.
 
-    def size(self, notes: int) -> int:
+    def size(self) -> int:
         return len("".join(self.ids)) + len(self.content) + len(self.ids) * len(self.context)
 
     def keep(self, answers: Answers) -> None:

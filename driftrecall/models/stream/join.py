@@ -10,7 +10,7 @@ from driftrecall.models.messages import ClassLabel, Label
 from driftrecall.models.outputs import Counters
 from driftrecall.models.strategy import Settings, State
 from driftrecall.models.stream.correctable import Correctable
-from driftrecall.models.stream.held import Held
+from driftrecall.models.stream.held import Held, charge_for_notes
 
 MAX_WAITING_BYTES = 64 * 2**20
 # How many labelled ids are remembered at least, to tell a repeated label from an early one.
@@ -21,13 +21,14 @@ class LabelJoin:
     """A record waits here until its label comes."""
 
     def __init__(self, settings: Settings, notes: int, counters: Counters) -> None:
-        self.learnt = Correctable(settings.correction_window, notes)
+        self.learnt = Correctable(settings.correction_window)
         self._wait = settings.label_wait
-        self._notes = notes
+        self._bytes_a_class = charge_for_notes(notes)
         self._counters = counters
         self._records: OrderedDict[int, Held] = OrderedDict()
         self._records_by_id: dict[str, list[Held]] = {}
         self._record_bytes = 0
+        self._safe_until = 0  # No record is too old until a later one than this has come.
         self._early_labels: OrderedDict[str, tuple[ClassLabel, int]] = OrderedDict()
         # Two generations: forgetting one whole is cheaper than expiring each id.
         self._labelled: dict[str, None] = {}
@@ -65,7 +66,7 @@ class LabelJoin:
         self._records[record.record] = record
         if record.id:
             self._records_by_id.setdefault(record.id, []).append(record)
-        self._record_bytes += record.size(self._notes)
+        self._record_bytes += record.size(self._bytes_a_class)
 
     def record_for(self, message: Label, now: int) -> Held | None:
         """The id's latest unlabelled record, or for a correction its latest of all.
@@ -116,14 +117,19 @@ class LabelJoin:
         return oldest.record < newest - self._wait or self._record_bytes > MAX_WAITING_BYTES
 
     def _expire(self, newest: int) -> None:
+        if newest > self._safe_until or self._record_bytes > MAX_WAITING_BYTES:
+            self._expire_records(newest)
+        if self._early_labels:
+            self._expire_labels(newest)
+
+    def _expire_records(self, newest: int) -> None:
         while self._records:
             oldest = next(iter(self._records.values()))
             if not self._has_no_room_for(oldest, newest):
+                self._safe_until = oldest.record + self._wait
                 break
             self._release(oldest, 0)
             self._counters.expired_records += 1
-        if self._early_labels:
-            self._expire_labels(newest)
 
     def _expire_labels(self, newest: int) -> None:
         horizon = newest - self._wait
@@ -141,7 +147,7 @@ class LabelJoin:
             if not namesakes:
                 del self._records_by_id[record.id]
         del self._records[record.record]
-        self._record_bytes -= record.size(self._notes)
+        self._record_bytes -= record.size(self._bytes_a_class)
         return record
 
     def _remember(self, id: str) -> None:

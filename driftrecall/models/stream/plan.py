@@ -35,6 +35,7 @@ class Plan(msgspec.Struct):
     context_row: int = 0
     steps: bytearray = bytearray()
     records: list[Record] = []  # To predict. A prediction takes its record's fields from here.
+    record_rows: list[int] = []  # The row of each.
     new_classes: list[NewClass] = []
     held: list[Held | HeldRun] = []  # Predicted in this plan, and kept beyond it.
     # Records from earlier plans: each one's row, predicted class, classes and notes.

@@ -76,11 +76,11 @@ class Planner:
             if routine:
                 self._routine(plan, position - len(routine), routine, indexes)
                 routine, indexes = [], []
-            if isinstance(message, Record):
-                self._record(plan, position, message)
-            elif isinstance(message, Label):
+            if type(message) is Label:
                 self._label(plan, position, message)
-            else:
+            elif isinstance(message, Record):
+                self._record(plan, position, message)
+            elif isinstance(message, Context):
                 self._change_context(plan, message.context)
         self._routine(plan, first + len(messages) - len(routine), routine, indexes)
         return plan
@@ -140,6 +140,7 @@ class Planner:
         # Rows are scanned end to end, and none of these is needed alone.
         plan.rows += [pack_together(records), *[b""] * (count - 1)]
         plan.records += records
+        plan.record_rows += range(row, row + count)
         self.clock += count
         self._coverage.records += count
         if len(self.labels) == 1:
@@ -182,30 +183,32 @@ class Planner:
         plan.rows.append(pack_record(record))
         plan.steps += _step(PREDICT, row, NONE, number, self._epoch, number, plan.context_row)
         plan.records.append(record)
+        plan.record_rows.append(row)
         return row
 
     def _label(self, plan: Plan, position: int, message: Label) -> None:
-        record = self._record_for(plan, message)
-        if record is not None and record.label is None:
+        record = self.join.record_for(message, self.clock)
+        if record is None:
+            self._note_unmatched(plan)
+        elif record.label is None:
             self._learn(plan, position, record, message.label)
-        elif record is not None:
+        else:
             self._correct(plan, position, record, message.label)
 
-    def _record_for(self, plan: Plan, message: Label) -> Held | None:
-        record = self.join.record_for(message, self.clock)
-        if record is None and self._counters.late_corrections:
+    def _note_unmatched(self, plan: Plan) -> None:
+        if self._counters.late_corrections:
             self._warn(
                 plan,
                 "late correction",
                 "a label came too late to correct what its record was learnt as, and was dropped: "
                 "raise correction_window",
             )
-        return record
 
     def _learn(self, plan: Plan, position: int, record: Held, label: ClassLabel) -> None:
         if (index := self._class(plan, position, label)) == NONE:
             return
-        self._add_step(plan, LEARN, record, self._rows(plan, record), index)
+        row, context_row = self._rows(plan, record)
+        plan.steps += _step(LEARN, row, index, record.record, record.epoch, self.clock, context_row)
         if len(self.labels) == 1:
             self._coverage.add_labels(1, delay=self.clock - 1 - record.record)
         record.label, record.classes, record.notes = label, 0, b""

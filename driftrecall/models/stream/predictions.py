@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from itertools import count, islice, repeat
 
+import numpy as np
+
 from driftrecall.models.features.columns import as_dicts
-from driftrecall.models.features.slots import ACTION, ROW
-from driftrecall.models.messages import ClassLabel, Prediction, class_name
-from driftrecall.models.steps import NONE, PREDICT, Answers
+from driftrecall.models.messages import ClassLabel, Prediction
+from driftrecall.models.steps import NONE, Answers
 from driftrecall.models.stream.plan import Plan
+
+_WORTH_COLUMNS = 16  # Fewer records are quicker row by row.
 
 
 def predictions(
@@ -15,18 +18,20 @@ def predictions(
     answers: Answers,
     stream: str,
     labels: Sequence[ClassLabel],
+    names: Sequence[str],
     origin: int,
     brief: bool,
 ) -> list[Prediction]:
     """One for each of the plan's records, which are numbered from the stream's `origin`."""
-    lines = plan.lines
-    rows = lines[ROW][lines[ACTION] == PREDICT]
+    rows = np.array(plan.record_rows, np.int64)
     chosen, concepts = answers.label[rows].tolist(), answers.concept[rows].tolist()
-    spelt = {NONE: None, **dict(enumerate(labels))}
-    table, names = answers.probabilities.take(rows, axis=0), list(map(class_name, labels))
+    spelt = [*labels, None]  # NONE indexes the last.
+    table = answers.probabilities.take(rows, axis=0)
     if brief and names:
         greatest = zip(chosen, table.max(axis=1).tolist(), strict=True)
         probabilities = [{names[label]: probability} for label, probability in greatest]
+    elif len(rows) < _WORTH_COLUMNS:
+        probabilities = [dict(zip(names, row, strict=True)) for row in table.tolist()]
     else:
         probabilities = as_dicts(names, table.T.tolist(), len(rows))
     made = list(
@@ -49,6 +54,6 @@ def predictions(
     for prediction in made if NONE in chosen else ():
         if prediction.label is None:
             prediction.probabilities = {}
-    for prediction, row in zip(made, rows.tolist(), strict=True) if plan.explanations else ():
+    for prediction, row in zip(made, plan.record_rows, strict=True) if plan.explanations else ():
         prediction.explanation = plan.explanations.get(row)
     return made

@@ -10,7 +10,7 @@ import numpy as np
 from driftrecall.models.features.scanner import Rows, scan
 from driftrecall.models.features.vocabulary import Vocabulary
 from driftrecall.models.jit.arrays import Ints
-from driftrecall.models.jit.compiled import compiled_in_place
+from driftrecall.models.jit.compiled import compiled_in_place, unchecked
 from driftrecall.models.messages import Evidence
 from driftrecall.models.outputs import Counters
 from driftrecall.models.steps import CONTEXT, LEARN, NONE, PREDICT, Answers, Steps
@@ -107,7 +107,7 @@ class Runner:
             # A change of context comes before the next record, and a label after the newest.
             before_next = steps.action[event.step] == CONTEXT
             plan.events.append((int(steps.clock[event.step]) - (not before_next), event))
-        labelled, correct = _tally(steps.action, steps.row, steps.label, answers.label)
+        labelled, correct = unchecked(_tally)(steps.action, steps.row, steps.label, answers.label)
         self.counters.labelled += labelled
         self.counters.correct += correct
         if explain:

@@ -207,7 +207,8 @@ class Stream:
         return stream
 
     def _predictions(self, plan: Plan, answers: Answers) -> list[Prediction]:
-        return predictions(plan, answers, self.name, self.labels, self._origin, self._brief)
+        labels, names = self._planner.labels, list(self._planner.classes)
+        return predictions(plan, answers, self.name, labels, names, self._origin, self._brief)
 
     def _carry_out(self, plan: Plan, explain: int, outputs: Outputs) -> Dialogue[None]:
         answers = yield from self._runner.run(plan, explain)

@@ -13,7 +13,7 @@ from driftrecall.models.recall.learners.stacking import to_opinion
 
 _WINDOW = 1024  # Small enough to search whole in a few microseconds.
 _NEIGHBOURS = 8  # Further ones would weigh next to nothing.
-_BLOCK = 32  # Distances that are compared with the bound at once.
+_BLOCK = 32  # Distances that are compared with the bound at once, each for one bit.
 _BIT_DISTANCE = 0.5  # Two categories differ in two bits, and so by one standard deviation.
 _PRIOR_VOTES = 0.1  # For every class, so that none is ruled out.
 
@@ -111,21 +111,37 @@ def _find_nearest(distance: Singles, newest: int, nearest: Ints) -> int:
     found, bound = 0, np.float32(np.inf)
     for start, stop in ((0, newest + 1), (newest + 1, len(distance))):
         for end in range(stop, start, -_BLOCK):
-            block = distance[max(end - _BLOCK, start) : end]
-            nearer = np.int32(0)
-            for at in range(len(block)):
-                nearer |= np.int32(block[at] < bound)
-            for record in range(end - 1, end - 1 - len(block) * nearer, -1):
-                if distance[np.uint32(record)] < bound:
+            nearer = _nearer_from_the_end(distance[max(end - _BLOCK, start) : end], bound)
+            while nearer:
+                less = nearer - np.uint64(1)
+                record = np.uint64(end - 1) - _bits_set(~nearer & less)
+                nearer &= less
+                if distance[record] < bound:
                     found = min(found + 1, _NEIGHBOURS)
-                    rank = found - 1
-                    while rank > 0 and distance[nearest[rank - 1]] > distance[record]:
-                        nearest[rank] = nearest[rank - 1]
-                        rank -= 1
-                    nearest[rank] = record
+                    _rank(distance, record, nearest, found - 1)
                     if found == _NEIGHBOURS:
                         bound = distance[nearest[-1]]
     return found
+
+
+@small_part
+def _nearer_from_the_end(block: Singles, bound: np.float32) -> np.uint64:
+    """A bit for each distance below the bound. The last one has the lowest bit."""
+    bits = np.uint32(0)
+    for at in range(len(block)):
+        bit = np.uint32(block[at] < bound) << np.uint32((len(block) - 1 - at) % _BLOCK)
+        bits = np.uint32(bits | np.uint32(bit))
+    return np.uint64(bits)
+
+
+@small_part
+def _rank(distance: Singles, record: np.uint64, nearest: Ints, place: int) -> None:
+    """Put a record in that place, and move it ahead of all that are further."""
+    rank, one = np.uint64(place), np.uint64(1)
+    while rank and distance[np.uint64(nearest[rank - one])] > distance[record]:
+        nearest[rank] = nearest[rank - one]
+        rank -= one
+    nearest[rank] = record
 
 
 @part_of_loop

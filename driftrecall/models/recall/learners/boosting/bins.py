@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftrecall.models.jit.arrays import Bytes, Flags, Ints, Singles
-from driftrecall.models.jit.compiled import compiled_in_place
+from driftrecall.models.jit.compiled import compiled_in_place, unchecked
 
 _BINS = 32  # Each refit draws them anew, so a forest has far more thresholds than this.
 
@@ -14,7 +14,7 @@ class Bins(NamedTuple):
     """Bin 0 holds what is missing or rare. Bin `b + 1` holds mark `b`, or the numbers up to it."""
 
     marks: Singles  # [column, mark]
-    used: Ints  # [column]: its marks.
+    used: Ints  # [column]: how many of its marks count.
     categorical: Flags
 
 
@@ -23,22 +23,21 @@ def find_bins(sample: Singles, categorical: Flags) -> Bins:
     ordered = np.sort(sample)
     is_new = ~np.isnan(ordered)
     is_new[:, 1:] &= ordered[:, 1:] != ordered[:, :-1]
-    bins = Bins(np.zeros((len(sample), _BINS), np.float32), is_new.sum(axis=1), categorical)
-    for column, distinct in enumerate(bins.used.tolist()):
-        values = ordered[column, is_new[column]]
-        if distinct > _BINS and categorical[column]:
-            counts = np.diff(ordered[column].searchsorted(values, "right"), prepend=0)
-            values = values[np.argsort(-counts, kind="stable")[:_BINS]]
-        elif distinct > _BINS:
-            # By distinct values, or a number that is mostly zero would have no bins for the rest.
-            values = values[np.arange(1, _BINS + 1) * distinct // _BINS - 1]
-        bins.marks[column, : len(values)], bins.used[column] = values, len(values)
-    return bins
+    distinct, values = is_new.sum(axis=1), np.append(ordered[is_new], np.float32(0))
+    starts = np.cumsum(distinct) - distinct
+    # By distinct values, or a number that is mostly zero would have no bins for the rest.
+    ranks = np.arange(1, _BINS + 1) * np.maximum(distinct, _BINS)[:, None] // _BINS - 1
+    marks = values.take(starts[:, None] + ranks, mode="clip")
+    for column in np.flatnonzero(categorical & (distinct > _BINS)):
+        own = ordered[column, is_new[column]]
+        counts = np.diff(ordered[column].searchsorted(own, "right"), prepend=0)
+        marks[column] = own[np.argsort(-counts, kind="stable")[:_BINS]]
+    return Bins(marks, np.minimum(distinct, _BINS), categorical)
 
 
 def binned(table: Singles, bins: Bins) -> Bytes:
     codes = np.zeros(table.shape, np.uint8)
-    _fill_codes(table, bins, codes)
+    unchecked(_fill_codes)(table, bins, codes)
     return codes
 
 

@@ -9,12 +9,13 @@ from collections.abc import Callable
 import numpy as np
 
 from driftrecall.models.jit.arrays import Bytes, Fields, Flags, Floats, Ints, Singles
-from driftrecall.models.jit.compiled import compiled_in_place
+from driftrecall.models.jit.compiled import compiled_in_place, unchecked
+from driftrecall.models.jit.transposing import as_columns
 from driftrecall.models.jit.vectors import WIDTH
 from driftrecall.models.recall.learners.boosting.bins import binned, find_bins
 from driftrecall.models.recall.learners.boosting.examples import Examples
-from driftrecall.models.recall.learners.boosting.growing import L2, grow
-from driftrecall.models.recall.learners.trees import NODES, SIZE, Forest
+from driftrecall.models.recall.learners.boosting.growing import L2, Seedbed, grow, starts_of
+from driftrecall.models.recall.learners.trees import NODE, NODES, SIZE, Forest
 
 _REPLACED = 8  # Trees in each refit. They share the cost of drawing and scoring its sample.
 _SAMPLE = 6144  # Examples, which give the nodes their scores.
@@ -24,6 +25,8 @@ _FOR_THE_BINS = 512
 _RATE = 0.2  # Of a Newton step. Higher rates overfit the sample.
 _LARGEST_STEP = 4.0  # Nats. Newton's method overshoots for a class that was thought impossible.
 
+_LEAVES = np.array([(node, 0, np.inf, -np.inf) for node in range(NODES)], NODE)
+
 
 def refit(forest: Forest, lane: int, examples: Examples, chosen: Ints, categorical: Flags) -> None:
     """`chosen` lists the examples to learn from, oldest first."""
@@ -32,13 +35,13 @@ def refit(forest: Forest, lane: int, examples: Examples, chosen: Ints, categoric
         return
     random = np.random.default_rng([examples.tally["given"][0], forest.refits[lane]]).random
     sample = chosen[len(chosen) - 1 - _ages(len(chosen), random)]
-    table, truth = np.ascontiguousarray(examples.columns[sample].T), examples.about["label"][sample]
-    truth = truth.astype(np.int64)
+    table = as_columns(examples.columns, sample)
+    truth = examples.about["label"][sample].astype(np.int64)
     marked = (random(_FOR_THE_BINS) * len(sample)).astype(np.int64)
     bins = find_bins(table.take(marked, axis=1), categorical)
     codes = binned(table, bins)
     varied = np.flatnonzero(codes.min(axis=1) < codes.max(axis=1))
-    codes = np.ascontiguousarray(codes.T)
+    codes, starts = as_columns(codes, varied), starts_of(bins, varied)
 
     _retire_oldest(forest, lane)
     totals, slopes, curvatures = np.zeros((3, forest.scores.shape[3], len(sample)), np.float32)
@@ -50,9 +53,9 @@ def refit(forest: Forest, lane: int, examples: Examples, chosen: Ints, categoric
         if is_new:
             _differentiate(totals, truth, slopes, curvatures, spare)
         if is_new and len(varied):
-            drawn, summaries = _draw(slopes, curvatures, truth, random())
-            grow(nodes, bins, codes, summaries, drawn, varied)
-        _descend(nodes, table, leaves)
+            drawn = _draw(slopes, curvatures, truth, random())
+            grow(nodes, bins, Seedbed(codes, varied, starts, *drawn))
+        unchecked(_descend)(nodes, table, leaves)
         if is_new:
             _set_scores(nodes, scores, leaves, slopes, curvatures, np.zeros_like(scores))
         _add_scores(np.ascontiguousarray(scores.T), leaves, totals)
@@ -71,12 +74,13 @@ def _retire_oldest(forest: Forest, lane: int) -> None:
     nodes, scores = forest.nodes[lane], forest.scores[lane]
     kept = SIZE - _REPLACED if forest.refits[lane] else 0
     nodes[:kept], scores[:kept] = nodes[SIZE - kept :], scores[SIZE - kept :]
-    nodes[kept:], scores[kept:] = (0, 0, np.inf, -np.inf), 0
-    nodes["child"][kept:] = np.arange(NODES)
+    nodes[kept:], scores[kept:] = _LEAVES, 0
 
 
-def _draw(slopes: Singles, curvatures: Singles, truth: Ints, start: float) -> tuple[Ints, Singles]:
-    """Examples drawn by how wrong the forest is, and their summaries."""
+def _draw(
+    slopes: Singles, curvatures: Singles, truth: Ints, start: float
+) -> tuple[Ints, Singles, int]:
+    """Examples drawn by how wrong the forest is, their summaries, and the classes in those."""
     if len(slopes) < WIDTH:
         # With two classes, one's slope is the other's turned round.
         classes = np.arange(1 if len(slopes) == 2 else len(slopes))
@@ -85,7 +89,7 @@ def _draw(slopes: Singles, curvatures: Singles, truth: Ints, start: float) -> tu
         classes = np.argsort(-left_to_learn, kind="stable")[: WIDTH - 1]
     drawn, summaries = np.empty(len(truth) + 1, np.int64), np.zeros((len(truth), WIDTH), np.float32)
     count = _summarise(slopes, curvatures, truth, classes, start, drawn, summaries)
-    return drawn[:count], summaries
+    return drawn[:count], summaries, len(classes)
 
 
 @compiled_in_place
@@ -150,10 +154,11 @@ def _descend(nodes: Fields, table: Singles, leaves: Bytes) -> None:
         leaves[example] = 0
     for at in range(len(nodes)):
         values, low, high = table[nodes[at]["column"]], nodes[at]["low"], nodes[at]["high"]
-        here, step = np.uint8(at), np.uint8(nodes[at]["child"] - at)
-        for example in range(len(leaves) if step else 0):
-            passes = (low <= values[example]) & (values[example] <= high)
-            leaves[example] += np.uint8(step + passes) * (leaves[example] == here)
+        here, failed = np.uint8(at), np.uint8(nodes[at]["child"])
+        passed = np.uint8(failed + 1)
+        for example in range(len(leaves) if failed != here else 0):
+            below = passed if (low <= values[example]) & (values[example] <= high) else failed
+            leaves[example] = below if leaves[example] == here else leaves[example]
 
 
 @compiled_in_place
