@@ -17,13 +17,15 @@ from driftrecall.models.recall.learners.stacking import best_of
 BY_ROW = 0
 FIRST_WEIGHT = 0.5  # They start late, when the other learners are already of use.
 
-SIZE = 32  # Trees. More, or larger, gained nothing on ten tables. A multiple of four.
+SIZE = 32  # Trees. More, or larger, gained nothing on ten tables. A multiple of eight.
 NODES = 2 * 40 - 1
 MAX_CLASSES = 64  # A refit's time grows with them. With more, a stream does without trees.
 
 # A record goes to `child + 1` if `low <= value <= high`, and else to `child`. That covers
 # thresholds, one category against the rest, and missing values. A leaf is its own child.
 NODE = np.dtype([("child", "u2"), ("column", "u2"), ("low", "f4"), ("high", "f4")])
+
+_Four = tuple[np.uint64, np.uint64, np.uint64, np.uint64]  # A node in each of four trees in a row.
 
 
 class Forest(NamedTuple):
@@ -60,17 +62,17 @@ def score(forest: Forest, lane: int, values: Singles, scores: Floats) -> None:
     for label in range(len(scores)):
         scores[label] = 0
     nodes, leaves = forest.nodes[lane], forest.scores[lane]
-    # Four trees descend in step, so that the processor need not wait for each one's next node.
-    for tree in range(0, SIZE if can_answer(forest, lane, len(scores)) else 0, 4):
-        a = b = c = d = np.uint64(0)
-        before = np.uint64(1)
-        while before != a + b + c + d:
-            before = a + b + c + d
-            a, b = _below(nodes[tree, a], values), _below(nodes[tree + 1, b], values)
-            c, d = _below(nodes[tree + 2, c], values), _below(nodes[tree + 3, d], values)
+    roots = (np.uint64(0), np.uint64(0), np.uint64(0), np.uint64(0))
+    # Eight trees descend in step, so that the processor need not wait for each one's next node.
+    for tree in range(0, SIZE if can_answer(forest, lane, len(scores)) else 0, 8):
+        first, second, before, reached = roots, roots, 1, 0
+        while before != reached:
+            first = _four_below(nodes, tree, first, values)
+            second = _four_below(nodes, tree + 4, second, values)
+            before, reached = reached, _total(first) + _total(second)
         for label in range(len(scores)):
-            first = leaves[tree, a, label] + leaves[tree + 1, b, label]
-            scores[label] += first + (leaves[tree + 2, c, label] + leaves[tree + 3, d, label])
+            scores[label] += _four_scores(leaves, tree, first, label)
+            scores[label] += _four_scores(leaves, tree + 4, second, label)
 
 
 @part_of_loop
@@ -139,6 +141,24 @@ def copy_forest(source: Forest, lane: int, target: Forest, into: int) -> None:
 def fell(forest: Forest, lane: int, labels: int) -> None:
     """It says nothing until it is fitted anew, with so many labels that it has not seen."""
     forest.refits[lane], forest.unfitted[lane] = 0, labels
+
+
+@small_part
+def _four_below(nodes: Fields, tree: int, at: _Four, values: Singles) -> _Four:
+    a, b = _below(nodes[tree, at[0]], values), _below(nodes[tree + 1, at[1]], values)
+    return a, b, _below(nodes[tree + 2, at[2]], values), _below(nodes[tree + 3, at[3]], values)
+
+
+@small_part
+def _four_scores(leaves: Singles, tree: int, at: _Four, label: int) -> Any:
+    first = leaves[tree, at[0], label] + leaves[tree + 1, at[1], label]
+    return first + (leaves[tree + 2, at[2], label] + leaves[tree + 3, at[3], label])
+
+
+@small_part
+def _total(at: _Four) -> int:
+    """It grows with every step down, since children come after their parents."""
+    return int(np.int64(at[0] + at[1] + at[2] + at[3]))
 
 
 @small_part

@@ -48,7 +48,7 @@ def take(concepts: Concepts, lane: int, rows: Ints | None = None) -> Stored:
     if rows is None:
         used = np.zeros(sizes_of(concepts).rows, bool)
         for array in arrays_in(concepts)[0]:
-            used[np.flatnonzero(array[lane]) // math.prod(array.shape[2:])] = True
+            used[np.flatnonzero(array[lane] != 0) // math.prod(array.shape[2:])] = True
         rows = np.flatnonzero(used)
     return Stored(rows, _only(concepts, rows, lane))
 
