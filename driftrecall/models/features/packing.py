@@ -35,7 +35,9 @@ _DECORATION = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\u00ad\u200c\u200d]")
 
 def pack_record(record: Record) -> bytes:
     text = record.text
-    return _encode((record.features or _NOTHING, _NOTHING if text is None else _texts(text)))
+    if type(text) is str and text.isascii():
+        return _encode((record.features or _NOTHING, {"text": text}))
+    return _encode((record.features or _NOTHING, _texts(text) if text is not None else _NOTHING))
 
 
 def pack_together(records: Sequence[Record]) -> bytes:

@@ -24,11 +24,13 @@ class Correctable:
         self._count = self._bytes = 0
         self._filed: deque[Held] = deque()
         self._by_id: dict[str, list[Held]] = {}
-        self._unfiled: deque[tuple[Held | HeldRun, int, int]] = deque()  # With records and bytes.
+        self._unfiled: deque[Held | HeldRun] = deque()
+        self._sizes: deque[int] = deque()  # Of those. Pairs would keep the garbage collector busy.
 
     def add(self, learnt: Held | HeldRun, count: int = 1) -> None:
         size = learnt.size()
-        self._unfiled.append((learnt, count, size))
+        self._unfiled.append(learnt)
+        self._sizes.append(size)
         self._count += count
         self._bytes += size
         if self._count > self._window * _SLACK or self._bytes > self._max_bytes * _SLACK:
@@ -46,20 +48,22 @@ class Correctable:
 
     def _file(self) -> None:
         while self._unfiled:
-            learnt, _, _ = self._unfiled.popleft()
+            learnt = self._unfiled.popleft()
             for record in learnt.apart() if isinstance(learnt, HeldRun) else (learnt,):
                 self._filed.append(record)
                 self._by_id.setdefault(record.id, []).append(record)
+        self._sizes.clear()
         self._trim_filed()
 
     def _trim_unfiled(self) -> None:
         while self._unfiled:
-            _, count, size = self._unfiled[0]
+            oldest, size = self._unfiled[0], self._sizes[0]
+            count = len(oldest.ids) if type(oldest) is HeldRun else 1
             if self._count - count < self._window and self._bytes - size <= self._max_bytes:
                 break
             self._unfiled.popleft()
             self._count -= count
-            self._bytes -= size
+            self._bytes -= self._sizes.popleft()
 
     def _trim_filed(self) -> None:
         while self._filed and (self._count > self._window or self._bytes > self._max_bytes):

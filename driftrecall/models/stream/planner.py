@@ -205,7 +205,8 @@ class Planner:
             )
 
     def _learn(self, plan: Plan, position: int, record: Held, label: ClassLabel) -> None:
-        if (index := self._class(plan, position, label)) == NONE:
+        index = self.classes.get(label) if type(label) is str else None
+        if index is None and (index := self._class(plan, position, label)) == NONE:
             return
         row, context_row = self._rows(plan, record)
         plan.steps += _step(LEARN, row, index, record.record, record.epoch, self.clock, context_row)

@@ -1,9 +1,10 @@
 """The latest labelled records, and how many of them are held back from training."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftrecall.models.jit.arrays import (
     Fields,
@@ -70,17 +71,13 @@ def note_outcome(recent: Recent, truth: int, record: int, predicted: int, mixtur
 def hold(recent: Recent, inputs: Inputs, shared: Singles) -> None:
     ring, line = recent.ring, line_of(recent, 0)
     ring.inputs.sections[line] = inputs.sections[0]
-    for at in range(inputs.sections[0]["end"]):
-        ring.inputs.row[line, at] = inputs.row[0, at]
-    for at in range(inputs.sections[0]["end"]):
-        ring.inputs.value[line, at] = inputs.value[0, at]
-    for column in range(ring.inputs.columns.shape[1]):
-        ring.inputs.columns[line, column] = inputs.columns[0, column]
+    _copy(inputs.row[0], ring.inputs.row[line], inputs.sections[0]["end"])
+    _copy(inputs.value[0], ring.inputs.value[line], inputs.sections[0]["end"])
+    _copy(inputs.columns[0], ring.inputs.columns[line], ring.inputs.columns.shape[1])
     # A column that is new with this record has no room yet.
     width = ring.inputs.scaled.shape[1]
     ring.inputs.sections[line]["scaled"] = min(inputs.sections[0]["scaled"], width)
-    for column in range(width):
-        ring.inputs.scaled[line, column] = inputs.scaled[0, column]
+    _copy(inputs.scaled[0], ring.inputs.scaled[line], width)
     for opinion in range(shared.shape[0]):
         for label in range(shared.shape[1]):
             ring.shared[line, opinion, label] = shared[opinion, label]
@@ -144,3 +141,9 @@ def recent_with_classes(recent: Recent, classes: int) -> Recent:
 def renumber_recent(recent: Recent, new_row: Ints) -> None:
     inputs = recent.ring.inputs
     inputs.row[:] = renumbered(inputs, new_row[inputs.row * holds_rows(inputs)]).row
+
+
+@small_part
+def _copy(source: NDArray[Any], target: NDArray[Any], count: int) -> None:
+    for at in range(count):
+        target[at] = source[at]

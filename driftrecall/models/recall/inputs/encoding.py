@@ -97,27 +97,28 @@ def is_encoded(place: Any, value: float) -> bool:
 def encode(layout: Layout, steps: Steps, step: int, inputs: Inputs, point: Point) -> None:
     """Into the first line of `inputs`, leaving out what has no row yet."""
     rows, values, used = inputs.row[0], inputs.value[0], layout.used[0]
+    # In locals, or each write would have them fetched anew.
+    places, slots, given, kinds = layout.place, steps.slot, steps.value, steps.kind
     counted = words = 0
     for entry in features_of(steps, step):
-        slot = slot_of(steps, entry)
-        place = layout.place[slot]
-        if is_encoded(place, steps.value[entry]):
+        slot = np.uint64(slots[entry])
+        if is_encoded(places[slot], given[entry]):
             counted += 1
-            words += int(steps.kind[slot] == WORD)
+            words += int(kinds[slot] == WORD)
     word_value = min(1.0, _WORDS_NORM / math.sqrt(max(words, 1)))
     _clear(point, used["profiles"], used["columns"])
     rows[counted], values[counted] = BIAS, 1.0
     at, linear = 0, counted + 1
     for entry in features_of(steps, step):
-        slot, value = slot_of(steps, entry), steps.value[entry]
-        place = layout.place[slot]
-        row, profile, cell = place["row"], int(place["profile"]), int(place["code"])
+        slot, value = np.uint64(slots[entry]), given[entry]
+        place = places[slot]
         if not is_encoded(place, value):
             continue
-        if steps.kind[slot] == WORD:
-            rows[at], values[at] = row, word_value
+        if kinds[slot] == WORD:
+            rows[np.uint64(at)], values[np.uint64(at)] = place["row"], word_value
             at += 1
             continue
+        row, profile, cell = place["row"], int(place["profile"]), int(place["code"])
         if profile == NONE:
             rows[at], values[at] = row, 1.0 if value == 1 else _squashed(value)
             point.signature[(cell >> 6) & 1] |= np.uint64(1) << np.uint64(cell & 63)

@@ -94,8 +94,9 @@ def correct_blend(
     damping = 1 / surprise
     for one in range(opinions):
         weights[one] += steps[one] * damping
+        line, step = covariance[one], steps[one]
         for other in range(opinions):
-            covariance[one, other] -= steps[one] * steps[other] * damping
+            line[other] -= step * steps[other] * damping
         covariance[one, one] += _WANDERING * int(covariance[one, one] < _FIRST_VARIANCE)
 
 

@@ -57,8 +57,9 @@ def add_example(examples: Examples, values: Singles, record: int, concept: int, 
     tally, width = examples.tally[0], examples.columns.shape[1]
     if width:
         at = tally["kept"]
+        own = examples.columns[at]
         for column in range(width):
-            examples.columns[at, column] = values[column]
+            own[column] = values[column]
         about = examples.about[at]
         about["record"], about["concept"], about["label"] = record, concept, label
         about["said"], about["doubt"] = NONE, 0
