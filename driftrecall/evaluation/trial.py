@@ -133,8 +133,8 @@ class Trial:
                 still_open += stream.labels_awaited
         if still_open >= self.records:
             _log.warning(
-                "no record is scored, since no wait for the default label has ended. A duration "
-                "needs times, which in a table come from the column that --time names"
+                "no record is scored, since no wait for the default label has ended: the data "
+                "is shorter than the wait, or lacks times, which in a table come from --time"
             )
         elif still_open:
             _log.warning(

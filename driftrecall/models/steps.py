@@ -13,7 +13,8 @@ PREDICT = 0  # Answer for a record. This must change nothing in the strategy.
 LEARN = 1  # A record's label has come, at once or late.
 CONTEXT = 2  # The context has changed. The step has no features, only the new context.
 # The next three go only to a strategy that says it takes them. Each has its record's features,
-# context, number, epoch and row, as a late LEARN has, but gives no feature a slot.
+# context, number, epoch and row, as a late LEARN has, but it gives no feature a slot, and a
+# record that has been learnt has no notes.
 NOTICE = 3  # `label` has come for a record that will be learnt when its wait ends.
 RETRACT = 4  # The record was wrongly learnt as `label`. CORRECT is the next step of the same run.
 CORRECT = 5  # That record's class is `label`.

@@ -6,5 +6,14 @@
 come from the `repository`. `refitting` keeps the trees fresh, and `memory` gathers the parts'
 arrays.
 
-Each part's own module is the only one that writes to its arrays. Anyone may read them.
+    lane        A concept's place in the arrays while it is at hand. Its id outlasts that.
+    leader      The concept that learns. Its reign lasts until another takes over.
+    challenger  A blank concept in lane 0, which stands for one never seen before.
+    epoch       A span of records with one context.
+    slot        A feature's number in the stream's vocabulary.
+    row         A feature's place in Naive Bayes and the linear model. A number has several.
+    column      A field's place in what the trees and the plane read.
+
+Each part's arrays are written only by its own module, and anyone may read them. The exception is
+whole concepts, which `ensemble`, `growth` and `repository.stored` name, move and copy.
 """

@@ -1,7 +1,8 @@
-"""Puts a record's right label in the place of a wrong one, in each part that still holds it.
+"""Puts a record's right label in the place of a wrong one.
 
 Naive Bayes and the neighbours are put right at once, and the trees by their next refits. The linear
-model and the plane cannot take a step back, so they take one towards the right label.
+model and the plane cannot take a step back, so they take one towards the right label. The blend
+learns how far to believe first labels. The rates and the label history soon fade, and are left.
 """
 
 from driftrecall.models.jit.compiled import compiled_in_place
@@ -12,6 +13,7 @@ from driftrecall.models.recall.learners.bayes import retract
 from driftrecall.models.recall.learners.boosting.examples import relabel_example
 from driftrecall.models.recall.learners.neighbours import relabel_neighbour
 from driftrecall.models.recall.learners.registry import appraise_each, train_each
+from driftrecall.models.recall.learners.reliability import count_record
 from driftrecall.models.recall.learners.trees import count_unfitted
 from driftrecall.models.recall.memory import Memory, Scratch
 from driftrecall.models.steps import NONE, Steps
@@ -22,6 +24,7 @@ def correct(memory: Memory, scratch: Scratch, steps: Steps, step: int, lane: int
     """Takes a RETRACT step and the one after it. `lane` has the record's concept, or is NONE."""
     memory, scratch, steps = by_reference(memory), by_reference(scratch), by_reference(steps)
     record, wrong, right = steps.record[step], steps.label[step], steps.label[step + 1]
+    count_record(memory.reliability, wrong, right)
     relabel_neighbour(memory.window, record, right)
     relabel_example(memory.examples, record, right)
     count_unfitted(memory.forest, 0)

@@ -9,9 +9,9 @@ from driftrecall.models.recall.inputs.encoding import NUMBER_EXTRAS, Inputs, is_
 from driftrecall.models.recall.inputs.layout import VOID, Layout, features_of
 from driftrecall.models.recall.learners.blend import FOREST, weight_of_learner
 from driftrecall.models.recall.learners.concepts import OWN_OPINIONS
-from driftrecall.models.recall.learners.registry import BAYES, explain_each
+from driftrecall.models.recall.learners.registry import BAYES, TREES, explain_each
 from driftrecall.models.recall.learners.stacking import WEIGHT
-from driftrecall.models.recall.learners.trees import trace
+from driftrecall.models.recall.learners.trees import MAX_CLASSES, trace
 from driftrecall.models.recall.memory import Memory, Scratch
 from driftrecall.models.steps import NONE, Answers, Steps
 
@@ -38,7 +38,9 @@ def weigh_inputs(
     explain_each(concepts.models, lane, inputs, (chosen, other), odds)
     trace(memory.forest, 0, inputs.columns[0], (chosen, other), odds[OWN_OPINIONS, linear:])
     for line in range(len(odds)):
-        if not blend:
+        if line in (TREES, OWN_OPINIONS) and len(probabilities) > MAX_CLASSES:
+            weight = 0.0
+        elif not blend:
             weight = 1.0 if line == BAYES else 0.0
         elif line < OWN_OPINIONS:
             weight = weight_of_learner(memory.blend, line, concepts.stack[lane, WEIGHT, line])

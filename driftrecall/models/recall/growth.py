@@ -15,6 +15,7 @@ from driftrecall.models.recall.detector.recent import (
     recent_with_room,
     renumber_recent,
 )
+from driftrecall.models.recall.detector.reigns import leader_of
 from driftrecall.models.recall.inputs.encoding import (
     width_needed,
 )
@@ -24,7 +25,7 @@ from driftrecall.models.recall.inputs.layout import (
     layout_with_profiles,
 )
 from driftrecall.models.recall.learners import trees
-from driftrecall.models.recall.learners.bayes import recount
+from driftrecall.models.recall.learners.bayes import records_by_class, recount
 from driftrecall.models.recall.learners.boosting.examples import (
     examples_with_room,
 )
@@ -42,6 +43,10 @@ from driftrecall.models.recall.learners.neighbours import (
     window_with_room,
 )
 from driftrecall.models.recall.learners.rates import keep_rates, rates_with_room
+from driftrecall.models.recall.learners.reliability import (
+    first_reliability,
+    reliability_with_classes,
+)
 from driftrecall.models.recall.memory import Memory
 
 
@@ -55,6 +60,7 @@ def with_shape(memory: Memory, slots: int, classes: int) -> Memory:
     return _with_sizes(memory, classes=classes)._replace(
         recent=recent_with_classes(memory.recent, classes),
         history=history_with_classes(memory.history, classes),
+        reliability=reliability_with_classes(memory.reliability, classes),
     )
 
 
@@ -62,6 +68,11 @@ def with_another_lane(memory: Memory) -> Memory:
     lanes = len(memory.concepts.about) + 1
     evidence = evidence_with_lanes(memory.evidence, lanes)
     return _with_sizes(memory, lanes=lanes)._replace(evidence=evidence)
+
+
+def with_corrections(memory: Memory) -> Memory:
+    learnt = records_by_class(memory.concepts.models.bayes, leader_of(memory.reigns))
+    return memory._replace(reliability=first_reliability(learnt))
 
 
 def with_trees(memory: Memory) -> Memory:

@@ -16,7 +16,6 @@ from driftrecall.models.recall.detector.transitions import (
     QUIET,
     decide,
     decide_on_context,
-    worth_of_a_label,
 )
 from driftrecall.models.recall.explaining import credit_features, weigh_inputs
 from driftrecall.models.recall.inputs.encoding import encode, encode_context_alone, width_needed
@@ -27,11 +26,13 @@ from driftrecall.models.recall.inputs.layout import (
     observe_numbers,
     room_needed,
 )
-from driftrecall.models.recall.learners.blend import correct_blend, note_sway
+from driftrecall.models.recall.learners.blend import blended, note_sway, train_blend
 from driftrecall.models.recall.learners.boosting.examples import can_take
+from driftrecall.models.recall.learners.label_history import independence
 from driftrecall.models.recall.learners.neighbours import can_remember
 from driftrecall.models.recall.learners.rates import note_rates
 from driftrecall.models.recall.learners.registry import TREES
+from driftrecall.models.recall.learners.reliability import believe_label, count_record
 from driftrecall.models.recall.learners.stacking import WEIGHT, best_of
 from driftrecall.models.recall.memory import Memory, Scratch
 from driftrecall.models.recall.predicting import (
@@ -45,7 +46,7 @@ from driftrecall.models.recall.predicting import (
 from driftrecall.models.recall.refitting import refit_is_due
 from driftrecall.models.recall.settings import Options
 from driftrecall.models.recall.training import keep, keep_example, teach
-from driftrecall.models.steps import CONTEXT, LEARN, NONE, NOTICE, RETRACT, Answers, Steps
+from driftrecall.models.steps import CONTEXT, LEARN, NONE, NOTICE, PREDICT, RETRACT, Answers, Steps
 
 # Beside the detector's transitions, the loop stops before a step for what that lacks.
 NEEDS_ROOM = -1
@@ -63,7 +64,15 @@ def run_steps(
     first: int,
     options: Options,
 ) -> tuple[int, int]:
-    """Returns why it stopped, which is QUIET at the end, and at which step."""
+    """Returns why it stopped, which is QUIET at the end, and at which step.
+
+    PREDICT   read the record, and answer
+    LEARN     read it, weigh the label, hold the record, and let the detector decide
+              (a label of a past reign only teaches that reign's concept)
+    CONTEXT   let the detector decide
+    NOTICE    move the rates
+    RETRACT   stop: `correcting` takes this step and the next
+    """
     memory, scratch = by_reference(memory), by_reference(scratch)
     steps, answers = by_reference(steps), by_reference(answers)
     concepts, verdicts, leader = memory.concepts, scratch.verdicts, leader_of(memory.reigns)
@@ -101,7 +110,7 @@ def run_steps(
             if in_doubt and not others_read:
                 consult_others(concepts, leader, scratch.inputs, scratch.shared, verdicts)
                 others_read = True
-            if action != LEARN:
+            if action == PREDICT:
                 _predict(memory, scratch, steps, step, answers, new_context, options)
             elif owner == NONE:
                 _weigh(memory, scratch, steps, step, answers, new_context, in_doubt)
@@ -170,17 +179,21 @@ def _weigh(
         enter_epoch(hints, about, hinted, leader, epoch, count["labels"])
     reach_epoch(hints, epoch)
     if all_read:
-        worth = worth_of_a_label(memory)
+        worth = independence(memory.history)
         mixture = weigh_label(memory.evidence, about, leader, joined, truth, worth)
         weigh_trial(hints, leader, joined, truth, worth)
     else:
         mixture = likelihood(joined[leader], truth)
     note_outcome(memory.recent, truth, record, best_of(joined[leader]), mixture)
     notes, opinions = answers.notes[steps.row[step]], blended_opinions(memory)
-    correct_blend(memory.blend, notes, opinions, truth, scratch.probabilities, scratch.for_blend)
+    said, believed = scratch.probabilities, scratch.believed
+    blended(memory.blend, notes, opinions, said)
+    believe_label(memory.reliability, truth, said, believed)
+    train_blend(memory.blend, notes, opinions, said, believed, scratch.for_blend)
+    count_record(memory.reliability, truth, truth)
     if memory.forest.refits[0]:
         in_concept = memory.concepts.stack[leader, WEIGHT, TREES]
-        note_sway(memory.blend, notes, in_concept, truth, scratch.probabilities)
+        note_sway(memory.blend, notes, in_concept, truth, said)
 
 
 @inlined

@@ -60,6 +60,7 @@ from driftrecall.models.recall.learners.rates import (
     no_rates,
     space_for_rates,
 )
+from driftrecall.models.recall.learners.reliability import Reliability, no_corrections
 from driftrecall.models.recall.learners.sizes import Sizes
 from driftrecall.models.recall.learners.trees import Forest
 from driftrecall.models.recall.repository.catalogue import empty_catalogue
@@ -75,6 +76,7 @@ class Memory(NamedTuple):
     examples: Examples
     forest: Forest  # The stream's own.
     blend: Blend
+    reliability: Reliability
     # The detector.
     recent: Recent
     evidence: Evidence
@@ -97,6 +99,7 @@ class Scratch(NamedTuple):
     belief: Floats  # By lane.
     probabilities: Floats
     odds: Floats  # [a learner or the stream's forest, input or column]. Only to explain.
+    believed: Floats  # By class.
     for_rates: Floats
     for_blend: Floats
 
@@ -112,6 +115,7 @@ def new_memory() -> Memory:
         examples=no_examples(),
         forest=trees.blank(sizes),
         blend=first_blend(),
+        reliability=no_corrections(),
         recent=no_recent(),
         evidence=no_evidence(),
         hints=no_hints(),
@@ -140,6 +144,7 @@ def new_scratch(memory: Memory, explains: bool) -> Scratch:
         belief=np.zeros(lanes),
         probabilities=np.zeros(classes),
         odds=np.empty((OWN_OPINIONS + 1, width + MAX_COLUMNS if explains else 0)),
+        believed=np.zeros(classes),
         for_rates=space_for_rates(classes),
         for_blend=np.zeros((2, OPINIONS)),
     )

@@ -32,7 +32,10 @@ _RESTING = 8  # A forest that hardly sways the answers is refitted so many times
 
 @part_of_loop
 def refit_is_due(memory: Memory) -> bool:
-    if not memory.examples.tally[0]["kept"] or memory.history.shares.shape[1] > MAX_CLASSES:
+    if (
+        not memory.examples.tally[0]["kept"]
+        or not 2 <= memory.history.shares.shape[1] <= MAX_CLASSES
+    ):
         return False
     return _stream_is_due(memory) or _leader_is_due(memory)
 

@@ -9,7 +9,7 @@ from driftrecall.models.recall.correcting import correct
 from driftrecall.models.recall.detector.announcements import rename_announced
 from driftrecall.models.recall.detector.transitions import QUIET, Transition
 from driftrecall.models.recall.ensemble import Ensemble
-from driftrecall.models.recall.growth import with_only, with_room, with_shape
+from driftrecall.models.recall.growth import with_corrections, with_only, with_room, with_shape
 from driftrecall.models.recall.learners.blend import OPINIONS
 from driftrecall.models.recall.loop import (
     NEEDS_CONCEPT,
@@ -129,6 +129,8 @@ class Recall(Strategy[RecallSettings]):
         owner = past_owner(ensemble.memory, steps.record[step], steps.epoch[step])
         if owner >= 0 and ensemble.lane_of(owner) == NONE:
             yield from recall_by_id(ensemble, owner)
+        if not len(ensemble.memory.reliability):
+            ensemble.replace(with_corrections(ensemble.memory))
         lane = ensemble.leader if owner == NONE else ensemble.lane_of(owner)
         unchecked(correct)(ensemble.memory, ensemble.scratch, steps, step, lane)
 

@@ -146,6 +146,13 @@ class DefaultLabelPlanner(Planner):
                 f"a `time` such as {str(message.time)[:40]!r} is neither ISO 8601 nor "
                 "milliseconds since 1970, so it counts as missing",
             )
+        if isinstance(message.time, int | float) and 1e9 <= message.time < 1e10:
+            self._warn(
+                plan,
+                "seconds",
+                f"a `time` such as {message.time:.0f} looks like seconds, but is read as "
+                "milliseconds since 1970, so waits will last a thousand times too long",
+            )
         # When old records are sent again with their times, their labels' stamps say nothing.
         if time is None and stamp >= 0 and (of_record or not self._has_own_times):
             time = stamp

@@ -82,7 +82,7 @@ def test_a_stack_moves_weight_to_the_opinion_that_was_right():
 def test_a_label_moves_the_belief_and_the_cusums():
     about = blank_concepts(Sizes(3, 2, 2, 0)).about
     about["id"] = NONE, 0, 1
-    seen = evidence.Evidence(np.array([0, 0.9, 0.1]), np.array([0, 0, 1.0]), np.ones(1))
+    seen = evidence.Evidence(np.array([0, 0.9, 0.1]), np.array([0, 0, 1.0]), np.zeros(1))
     joined = np.array([[0.5, 0.5], [0, 1], [1, 0]])
     # Label noise of 6% turns the two concepts' certainty into 0.03 and 0.97.
     mixture = evidence.weigh_label(seen, about, 1, joined, truth=0, worth=0.5)

@@ -65,3 +65,35 @@ def test_early_positives_raise_the_alarm_but_do_not_skew_the_probabilities():
     assert np.mean(said) == pytest.approx(np.mean(truth[10_000:]), abs=0.01)
     # A raid is over before its records are learnt, so only the early labels can tell of it.
     assert roc_auc_score(truth[10_000:], said) > 0.7
+
+
+def test_labels_that_mostly_come_after_the_default_do_not_skew_the_probabilities():
+    rng, timed, truth = random.Random(2), [], []
+    for number in range(8000):
+        x, y = rng.random(), rng.random()
+        truth.append((x > 0.5) != (y > 0.5))
+        timed.append((number, Record(id=number, features={"x": x, "y": y})))
+        timed += [(number + rng.randrange(400) + 0.5, Label(id=number, label="yes"))] * truth[-1]
+    stream = Stream(settings={"default_label": "no", "default_label_after": 100})
+    messages = [message for _, message in sorted(timed, key=lambda pair: pair[0])]
+    said = [each.probabilities["yes"] for each in stream.process(messages).predictions[6000:]]
+    assert np.mean((np.array(said) > 0.5) == truth[6000:]) > 0.95
+    assert np.mean(said) == pytest.approx(0.5, abs=0.05)
+
+
+def test_right_labels_after_a_corrected_batch_are_believed():
+    rng, stream = random.Random(3), Stream()
+    records = [
+        Record(id=n, **table(rng, y), label=y) for n, y in enumerate(rng.choices((0, 1), k=2500))
+    ]
+    stream.process([replace(each, label=1 - each.label) for each in records[:500]])
+    stream.process([Label(id=r.id, label=r.label, correction=True) for r in records[:500]])
+    assert accuracy(stream.process(records[500:]).predictions, records[500:]) > 0.98
+
+
+def test_times_in_seconds_draw_a_warning():
+    stream = Stream(settings={"default_label": "no", "default_label_after": "1h"})
+    (warning,) = stream.process(
+        [Record(text="a", time=1_700_000_000 + n) for n in range(3)]
+    ).warnings
+    assert "looks like seconds" in warning

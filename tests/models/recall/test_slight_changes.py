@@ -77,11 +77,11 @@ def errors_at(rates, block=128):
     return truth, said
 
 
-def test_errors_that_swing_make_labels_count_for_less():
+def test_errors_that_swing_lower_the_steadiness():
     assert steadiness(*errors_at([10] * 8)) == 1
     # A surplus of 8 in one class and a lack of 8 in the other, against four times the errors.
     assert steadiness(*errors_at([6, 14] * 4)) == pytest.approx((1.3 * 41 / 128) ** 2)
-    assert steadiness(*errors_at([0, 40] * 4)) == 0.1
+    assert steadiness(*errors_at([0, 40] * 4)) < 0.01
 
 
 @pytest.mark.parametrize(("later_errors", "since"), [(10, None), (13, 512)])
@@ -91,3 +91,8 @@ def test_a_slight_change_needs_twelve_nats(later_errors, since):
     assert (change and change.since) == since
     if change:
         assert change.fitting_errors == pytest.approx(4 * (13 - 0.6 * (13 - 4)))
+
+
+def test_thousands_of_classes_overflow_no_tally():
+    truth = np.arange(4096, dtype=np.int16)
+    assert steadiness(truth, truth) == 1

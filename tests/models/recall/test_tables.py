@@ -36,3 +36,15 @@ def test_naive_bayes_alone_owes_nothing_to_the_weights_of_the_blend(shared):
     records = table_records(shared / "data", "elec")
     predictions = Stream(settings={"blend": False}).process(records).predictions
     assert 100 * accuracy(predictions, records) == pytest.approx(74.2, abs=0.2)
+
+
+@pytest.mark.parametrize("name", ["elec", "bank", "connect4"])
+def test_a_true_change_is_found_and_recalled_where_the_balance_swings(shared, name):
+    records = table_records(shared / "data", name, 12_500)
+    classes = sorted({record.label for record in records})
+    for record in records[4000:8000] + records[12_000:]:
+        record.label = classes[(classes.index(record.label) + 1) % len(classes)]
+    events = [each for each in Stream().process(records).events if each.record > 1000]
+    changes = [each for each in events if each.kind in ("new_concept", "recalled")]
+    assert [each.kind for each in changes] == ["new_concept", "recalled", "recalled"]
+    assert all(each.record % 4000 < 200 for each in changes)

@@ -77,13 +77,13 @@ def test_slight_changes_are_looked_for_only_in_a_steady_stream(swing, steadiness
     assert (measured, bool(change)) == (pytest.approx(steadiness, abs=0.1), found)
 
 
-@pytest.mark.parametrize(("share", "drifts"), [(0.45, 1), (0.55, 0)])
-def test_a_case_is_dropped_if_balance_explains_half_of_it(share, drifts, monkeypatch):
+@pytest.mark.parametrize(("left", "drifts"), [(10.1, 1), (9.9, 0)])
+def test_a_winner_needs_ten_nats_that_balance_does_not_explain(left, drifts, monkeypatch):
     stream = Stream()
 
     def gain(*_):
         memory = stream._strategy._ensemble.memory
-        return share * memory.evidence.cusum.max() / transitions.worth_of_a_label(memory)
+        return (memory.evidence.cusum.max() - left) / transitions.independence(memory.history)
 
     monkeypatch.setattr(transitions, "gain_by_balance", gain)
     stream.process(story([0, 1])[:330])
@@ -159,3 +159,12 @@ def test_the_sway_of_silent_trees_fades_over_a_thousand_labels():
     weights, notes = blend.first_blend(), np.zeros((blend.OPINIONS, 2), np.float32)
     blend.note_sway(weights, notes, 0.5, 0, np.array([0.5, 0.5]))
     assert weights.sway == pytest.approx([0.999, 0.999])
+
+
+def test_in_a_swinging_stream_a_lane_must_gain_more_than_an_allowance():
+    about, seen = blank_concepts(Sizes(2, 2, 2, 0)).about, evidence.no_evidence()
+    about["id"][1], seen = 0, evidence.evidence_with_lanes(seen, 2)
+    evidence.believe_only(seen, 1)
+    evidence.allow_for_swings(seen, steadiness=0.25)
+    evidence.weigh_label(seen, about, 1, np.array([[0.5, 0.5], [0, 1]]), truth=0, worth=1)
+    assert seen.cusum == pytest.approx([math.log(0.5 / 0.03) - 0.75 * 0.4, 0])

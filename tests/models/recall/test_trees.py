@@ -132,3 +132,37 @@ def test_a_full_window_keeps_the_latest_of_the_stream_and_of_a_resting_concept(r
     thinned = examples.examples_with_room(full, 1, columns=1)
     left = thinned.about["record"][: thinned.tally["kept"][0]].tolist()
     assert left == [*range(first_gone), *range(first_gone + 4096, 32_768)]
+
+
+@pytest.mark.parametrize("usual", ["a", "ab"])
+def test_a_rare_class_that_comes_late_gets_a_small_probability(usual):
+    rng, records = random.Random(0), []
+    for number in range(4500):
+        x = rng.random()
+        label = usual[int(x * len(usual))] if rng.random() < 0.7 else rng.choice(usual)
+        label = "rare" if number >= 3100 and number % 200 == 100 else label
+        records.append(Record(features={"x": x, "y": rng.random()}, label=label))
+    predictions = Stream().process(list(with_late_labels(records, 500))).predictions
+    assert np.mean([each.probabilities["rare"] for each in predictions[3602:4100]]) < 0.03
+
+
+def test_trees_that_no_longer_answer_explain_nothing():
+    stream, question = Stream(), nested_rules(1, seed=1)[0]
+    stream.process(nested_rules(2000) + [Record(features={}, label=f"c{n}") for n in range(70)])
+    state = snapshot.load(stream.dump())
+    memory = state["runner"]["strategy"]["memory"]
+    memory["forest"]["scores"][:] = memory["concepts"]["models"]["trees"]["scores"][:] = 0
+    felled = Stream.load(snapshot.dump(state))
+    assert stream.peek(question, explain=5) == felled.peek(question, explain=5)
+
+
+def test_merged_concepts_keep_the_better_tried_trees_and_all_their_examples():
+    stream = Stream()
+    stream.process(nested_rules(2000) + nested_rules(600, concept=1, seed=1))
+    ensemble, before = stream._strategy._ensemble, stored_memory(stream)
+    (older,) = ensemble.resting()
+    assert ensemble.merge(ensemble.remove(older)) == (0, 1)
+    after = stored_memory(stream)
+    scores = [each["concepts"]["models"]["trees"]["scores"] for each in (before, after)]
+    assert np.array_equal(scores[1][ensemble.leader], scores[0][older])
+    assert np.sum(after["examples"]["about"]["concept"] == 1) == 0

@@ -91,7 +91,7 @@ _LABELLED = {
 
 _DETECTOR = {
     "recent": {"ring": _LABELLED, "tally": Table(each("i8", "labels", "held"))},
-    "evidence": each(Array("f8"), "belief", "cusum", "steadiness"),
+    "evidence": each(Array("f8"), "belief", "cusum", "allowance"),
     "hints": Table(
         {
             **each("i8", "epoch", "entered", "concept", "trial", "trial_epoch"),
@@ -115,6 +115,7 @@ STATE = {
         "examples": _EXAMPLES,
         "forest": _FOREST,
         "blend": _BLEND,
+        "reliability": Array("f8", axes=2),
         **_DETECTOR,
         "catalogue": Table(each("i8", "next_id", "stored", "ask_from")),
     },

@@ -19,7 +19,7 @@ def migrate(stream: Stored) -> None:
         _add_learners(concepts)
     _add_columns(memory, stream["runner"]["vocabulary"]["slots"])
     _add_shared_learners(memory, stream["runner"]["classes"])
-    memory["evidence"]["steadiness"] = np.ones(1)
+    memory["evidence"]["allowance"] = np.zeros(1)
     memory["reigns"]["current"] = _with_field(memory["reigns"]["current"], "uninspected")
     for record in stream["join"]["records"]:
         # The last of six notes named a concept. Missing notes count as zeros.
@@ -60,6 +60,7 @@ def _add_shared_learners(memory: Stored, classes: int) -> None:
         "about": np.zeros(0, _EXAMPLE),
         "tally": np.zeros(1, [("kept", "i8"), ("given", "i8")]),
     }
+    memory["reliability"] = np.zeros((0, 0))
     memory["forest"] = _forest(1, classes)
     weights = memory["blend"][0]
     memory["blend"] = {

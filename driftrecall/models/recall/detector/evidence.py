@@ -19,17 +19,18 @@ CHALLENGER = 0  # Its lane.
 _LEAK = 0.002  # The chance, at each label, that another concept has come.
 _LABEL_NOISE = 0.06  # Bounds what one label can prove.
 _CHALLENGER_HANDICAP = 6.0  # The CUSUM at which it gets half of the vote.
+_MOST_ALLOWANCE = 0.4  # A thorough change gives several times as much, and so is still found.
 _SURE = 0.98  # With this much belief in the leader, asking the others would change little.
 
 
 class Evidence(NamedTuple):
     belief: Floats  # By lane, as of the newest labelled record. The challenger has none.
     cusum: Floats  # By lane, in nats.
-    steadiness: Floats  # One value, which `inspection` has measured.
+    allowance: Floats  # One value: the nats a label that a lane may gain by a passing swing.
 
 
 def no_evidence() -> Evidence:
-    return Evidence(np.zeros(1), np.zeros(1), np.ones(1))
+    return Evidence(np.zeros(1), np.zeros(1), np.zeros(1))
 
 
 @part_of_loop
@@ -45,7 +46,7 @@ def weigh_label(
 
     `worth` is the share of an independent label's evidence that this one carries.
     """
-    belief, cusum = evidence.belief, evidence.cusum
+    belief, cusum, allowance = evidence.belief, evidence.cusum, evidence.allowance[0]
     leading, mixture, members = likelihood(joined[leader], truth), 0.0, 0
     for lane in range(len(belief)):
         if about[lane]["id"] != NONE:
@@ -53,11 +54,11 @@ def weigh_label(
             belief[lane] *= own
             mixture += belief[lane]
             members += 1
-            cusum[lane] = max(cusum[lane] + worth * math.log(own / leading), 0.0)
+            cusum[lane] = max(cusum[lane] + worth * (math.log(own / leading) - allowance), 0.0)
     for lane in range(len(belief)):
         if about[lane]["id"] != NONE:
             belief[lane] = (1 - _LEAK) * belief[lane] / mixture + _LEAK / members
-    ratio = worth * math.log(likelihood(joined[CHALLENGER], truth) / mixture)
+    ratio = worth * (math.log(likelihood(joined[CHALLENGER], truth) / mixture) - allowance)
     cusum[CHALLENGER] = max(cusum[CHALLENGER] + ratio, 0.0)
     return mixture
 
@@ -102,8 +103,8 @@ def enter_late(evidence: Evidence, lane: int, gain: float, even_at: float) -> No
     belief[lane] = share
 
 
-def set_steadiness(evidence: Evidence, steadiness: float) -> None:
-    evidence.steadiness[0] = steadiness
+def allow_for_swings(evidence: Evidence, steadiness: float) -> None:
+    evidence.allowance[0] = _MOST_ALLOWANCE * (1 - steadiness)
 
 
 def withdraw(evidence: Evidence, lane: int, leader: int) -> None:

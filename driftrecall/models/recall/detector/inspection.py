@@ -17,7 +17,6 @@ _LOOKED_AT = 4096  # Of the latest examples.
 
 _BLOCK = 128  # Swings are measured from one block of labels to the next.
 _USUAL_SWING = 1.3  # Times what chance gives. Steady streams stay under it.
-_LEAST_STEADINESS = 0.1  # At which a thorough change is still found within the held records.
 _STEADY = 0.6  # In a less steady stream, a slight change is more likely to pass than to last.
 
 _STEP = 32  # Between the places at which a change is looked for.
@@ -46,7 +45,7 @@ def inspect(examples: Examples, leader: int) -> tuple[float, SlightChange | None
 
 
 def steadiness(truth: Ints, said: Ints) -> float:
-    """From 1 down: the share of an independent label's evidence that one of these labels carries.
+    """From 1, where the classes' errors vary only by chance, down to 0.
 
     Where one class is too common for a while and then too rare, a run of errors is no news.
     """
@@ -55,13 +54,13 @@ def steadiness(truth: Ints, said: Ints) -> float:
         return 1.0
     truth, said = (each[len(each) % _BLOCK :] for each in (truth, said))
     block, wrong = np.arange(len(truth)) // _BLOCK, truth != said
-    shape = blocks, 1 + max(truth.max(), said.max())
+    shape = blocks, 1 + int(max(truth.max(), said.max()))
     surplus = _tally(block, truth, wrong, *shape) - _tally(block, said, wrong, *shape)
     # From one block to the next, so that a lasting change counts once.
     swing = np.square(np.diff(surplus, axis=0)).sum(axis=1).mean()
     by_chance = 4 * wrong.sum() / blocks + 1
     # Squared, since swings that outlast a block show only in part.
-    return float(np.clip((_USUAL_SWING * by_chance / max(swing, 1)) ** 2, _LEAST_STEADINESS, 1))
+    return float(min((_USUAL_SWING * by_chance / max(swing, 1)) ** 2, 1))
 
 
 def slight_change(truth: Ints, said: Ints, doubt: Floats) -> SlightChange | None:
@@ -85,7 +84,7 @@ def slight_change(truth: Ints, said: Ints, doubt: Floats) -> SlightChange | None
 
 def _rise(part: Ints, classes: Ints, wrong: Flags, exposure: Floats) -> Floats:
     """At each cut between parts: the most nats that any class gives for more errors an exposure."""
-    shape = part[-1] + 1, classes.max() + 1
+    shape = int(part[-1]) + 1, int(classes.max()) + 1
     errors, exposed = (_tally(part, classes, each, *shape).cumsum(0) for each in (wrong, exposure))
     before, after = (
         (errors[:-1], exposed[:-1]),

@@ -22,16 +22,17 @@ Each labelled record is first held. What happens to it depends on the state:
                                                                                a slight change
     any       the context changes                             NEW_CONTEXT      the same
 
-A winner whose lead a change of class balance explains is dismissed, as a false alarm.
+A winner must wait while a change of class balance explains its lead, and is dismissed if the ring
+fills meanwhile.
 
 `decide` runs in the compiled loop. A named transition needs the repository or makes an event, so
 the loop stops for it.
 """
 
-from driftrecall.models.jit.compiled import inlined, small_part
+from driftrecall.models.jit.compiled import inlined
 from driftrecall.models.recall.detector.announcements import Announcer, expect
 from driftrecall.models.recall.detector.balance import gain_by_balance
-from driftrecall.models.recall.detector.evidence import CHALLENGER, drop_cases, set_steadiness
+from driftrecall.models.recall.detector.evidence import CHALLENGER, allow_for_swings, drop_cases
 from driftrecall.models.recall.detector.hints import credit, judge_trial, on_trusted_trial
 from driftrecall.models.recall.detector.inspection import (
     INSPECTION_INTERVAL,
@@ -78,14 +79,7 @@ WARN = 6.0
 SWITCH = 10.0
 NOVEL = 12.0
 _MIN_NEW_RECORDS = 20  # Fewer may be a burst of wrong labels.
-_EXPLAINED = 0.5  # A case is dropped if a change of class balance explains this much of it.
 _SLACK = 16  # Labels by which a change may be older than the first evidence for it.
-
-
-@small_part
-def worth_of_a_label(memory: Memory) -> float:
-    """As a share of an independent label's evidence."""
-    return float(min(independence(memory.history), memory.evidence.steadiness[0]))
 
 
 @inlined
@@ -167,9 +161,11 @@ class Transition:
         elif transition == FALSE_ALARM:
             announce.call_off_warning(ensemble.leading)
         elif transition in (CHALLENGER_WINS, RIVAL_WINS) and self._is_only_balance():
-            ensemble.stand_by_leader()
-            if self._said["warned"]:
-                announce.call_off_warning(ensemble.leading)
+            # A run of one class can hide a true change, so the case stays open while there is time.
+            if ensemble.records_in_doubt == RECENT:
+                ensemble.stand_by_leader()
+                if self._said["warned"]:
+                    announce.call_off_warning(ensemble.leading)
         elif transition == CHALLENGER_WINS:
             yield from self._recall_or_found()
         elif transition == TRIAL_WON:
@@ -188,10 +184,17 @@ class Transition:
         return False
 
     def _is_only_balance(self) -> bool:
-        ensemble, memory = self._ensemble, self._ensemble.memory
-        records = latest(memory.recent, ensemble.records_in_doubt)
-        gain = gain_by_balance(memory.concepts, ensemble.leader, records, ensemble.scratch.verdicts)
-        return bool(gain * worth_of_a_label(memory) > _EXPLAINED * memory.evidence.cusum.max())
+        """Whether the winner would not have won, had the leader known the classes' new shares."""
+        ensemble, memory, count = (
+            self._ensemble,
+            self._ensemble.memory,
+            self._ensemble.records_in_doubt,
+        )
+        records, verdicts = latest(memory.recent, count), ensemble.scratch.verdicts
+        gain = gain_by_balance(memory.concepts, ensemble.leader, records, verdicts)
+        # The allowance for swings is a guess at the same thing, and must not count twice.
+        unallowed = gain - count * memory.evidence.allowance[0]
+        return bool(memory.evidence.cusum.max() - independence(memory.history) * unallowed < SWITCH)
 
     def _inspect(self) -> Dialogue[None]:
         ensemble, memory = self._ensemble, self._ensemble.memory
@@ -199,7 +202,7 @@ class Transition:
         # The errors of trees that no one heeds, as beside text, say nothing of the stream.
         heeded = memory.blend.sway.max() >= WORTH_HEEDING
         steadiness, change = inspect(memory.examples, ensemble.leading) if heeded else (1.0, None)
-        set_steadiness(memory.evidence, steadiness)
+        allow_for_swings(memory.evidence, steadiness)
         # Context may have announced a later change, which these labels have yet to reach.
         if change is None or self._said["concept"] != ensemble.leading:
             return

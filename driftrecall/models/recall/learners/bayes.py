@@ -16,7 +16,7 @@ from driftrecall.models.recall.inputs.layout import VOID
 from driftrecall.models.recall.learners.sizes import Sizes
 
 BY_ROW = 2
-FIRST_WEIGHT = 0.7  # With the softmax model's it is over 1, since each is timid while young.
+FIRST_WEIGHT = 0.7  # With the linear model's it is over 1, since each is timid while young.
 
 _RECORDS, _INPUTS = 0, 1  # The lines of `totals`.
 _SMOOTHING = 0.25  # Less than Laplace's 1, which drowns a young concept's few counts.

@@ -75,16 +75,16 @@ def blended(blend: Blend, notes: Singles, opinions: int, probabilities: Floats) 
 
 
 @part_of_loop
-def correct_blend(
-    blend: Blend, notes: Singles, opinions: int, truth: int, probabilities: Floats, spare: Floats
+def train_blend(
+    blend: Blend, notes: Singles, opinions: int, said: Floats, believed: Floats, spare: Floats
 ) -> None:
-    """Leaves what it would have answered in `probabilities`. `spare` is working space."""
+    """Moves what `blended` has `said` towards what is now `believed`. `spare` is working space."""
     weights, covariance, slopes, steps = blend.weights, blend.covariance, spare[0], spare[1]
-    blended(blend, notes, opinions, probabilities)
     for opinion in range(opinions):
-        slopes[opinion] = notes[opinion, truth]
-        for label in range(len(probabilities)):
-            slopes[opinion] -= probabilities[label] * notes[opinion, label]
+        slope = 0.0
+        for label in range(len(said)):
+            slope += (believed[label] - said[label]) * notes[opinion, label]
+        slopes[opinion] = slope
     surprise = 1.0
     for one in range(opinions):
         step = 0.0

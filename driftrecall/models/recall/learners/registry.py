@@ -1,7 +1,7 @@
 """The base learners that every concept has. A further one is a module and a line in `LEARNERS`.
 
-A learner keeps its arrays in a named tuple, with one lane a concept along each first axis. All
-zeros is a model that knows nothing. Its module has these names:
+A learner keeps its arrays in a named tuple, with one lane a concept along each first axis.
+Its module has these names:
 
 | Name           | Is                                                                          |
 |----------------|-----------------------------------------------------------------------------|
@@ -16,7 +16,8 @@ zeros is a model that knows nothing. Its module has these names:
 
 The four in the middle are compiled. They are given `models`, which has a field for each learner,
 and `own`, the learner's line in `scores` and `odds`. Growing, storing and recalling its arrays is
-done for it, once `persistence` declares their names.
+done for it, once `persistence` declares their names. Like all new state, it also needs a
+migration, which gives stored concepts a blank one and a weight for it.
 """
 
 from collections import namedtuple

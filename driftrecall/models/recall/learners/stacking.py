@@ -1,7 +1,7 @@
 """Joins several opinions of a record by a weighted sum of their log-probabilities.
 
 An opinion is a score for each class, shifted so that the best is `SPAN` and cut off at zero. No
-part can then veto a class, and a class that a part has never heard of gets its lowest score.
+part can then veto a class, and a class that is newer than an opinion gets its lowest score.
 """
 
 import math

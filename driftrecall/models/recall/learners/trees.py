@@ -20,6 +20,7 @@ FIRST_WEIGHT = 0.5  # They start late, when the other learners are already of us
 SIZE = 32  # Trees. More, or larger, gained nothing on ten tables. A multiple of eight.
 NODES = 2 * 40 - 1
 MAX_CLASSES = 64  # A refit's time grows with them. With more, a stream does without trees.
+_UNHEARD_OF = -6.0  # The score of a class that is newer than the trees, and so probably rare.
 
 # A record goes to `child + 1` if `low <= value <= high`, and else to `child`. That covers
 # thresholds, one category against the rest, and missing values. A leaf is its own child.
@@ -41,7 +42,7 @@ def blank(sizes: Sizes) -> Forest:
     shape = sizes.lanes, sizes.trees, NODES
     return Forest(
         np.zeros(shape, NODE),
-        np.zeros((*shape, min(sizes.classes, MAX_CLASSES)), np.float32),
+        np.full((*shape, min(sizes.classes, MAX_CLASSES)), _UNHEARD_OF / SIZE, np.float32),
         np.zeros(sizes.lanes, np.int64),
         np.zeros(sizes.lanes, np.int64),
     )

@@ -55,11 +55,14 @@ def take(concepts: Concepts, lane: int, rows: Ints | None = None) -> Stored:
 
 def put(concepts: Concepts, lane: int, stored: Stored | None) -> None:
     """Replace one lane with a stored concept, or with nothing."""
-    by_row, rest = arrays_in(concepts)
-    for array in (*by_row, *rest):
+    by_row, rest = arrays = arrays_in(concepts)
+    for array in by_row:
         array[lane] = 0
-    rows, model = stored or Stored(np.zeros(0, np.int64), blank_concepts(Sizes(1, 0, 0, 0)))
-    _copy(model, np.arange(len(rows)), (by_row, rest), lane, rows)
+    blank = blank_concepts(sizes_of(concepts)._replace(lanes=1, rows=0))
+    for array, source in zip(rest, arrays_in(blank)[1], strict=True):
+        array[lane] = source[0]
+    if stored:
+        _copy(stored.model, np.arange(len(stored.rows)), arrays, lane, stored.rows)
 
 
 def side_by_side(concepts: Sequence[Stored], rows: Ints, classes: int) -> Concepts:
