@@ -62,11 +62,11 @@ class Ensemble:
 
     @property
     def leader(self) -> int:
+        """Its lane."""
         return leader_of(self.memory.reigns)
 
     @property
-    def leading(self) -> int:
-        """The leader's id."""
+    def leader_id(self) -> int:
         return self.id_of(self.leader)
 
     @property
@@ -156,7 +156,7 @@ class Ensemble:
         """Put a new concept that knows nothing in its place."""
         put(self.memory.concepts, self.leader, None)
         self._give_id(self.leader)
-        replace_ruler(self.memory.reigns, self.leading)
+        replace_ruler(self.memory.reigns, self.leader_id)
 
     def disown(self, concept: int) -> None:
         """The examples of a concept that is gone serve only the stream's forest."""
@@ -169,7 +169,7 @@ class Ensemble:
 
     def merge(self, other: Stored) -> tuple[int, int]:
         """Into the leader. Returns the older id, which users know and lives on, and the other."""
-        kept, gone = sorted((other.id, self.leading))
+        kept, gone = sorted((other.id, self.leader_id))
         merge_into(self.memory.concepts, self.leader, other)
         self.about["id"][self.leader] = kept
         self.rename(gone, kept)

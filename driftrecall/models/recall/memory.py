@@ -31,7 +31,7 @@ from driftrecall.models.recall.inputs.layout import (
     empty_layout,
 )
 from driftrecall.models.recall.learners import trees
-from driftrecall.models.recall.learners.blend import OPINIONS, Blend, first_blend
+from driftrecall.models.recall.learners.blend import NOTES, Blend, first_blend
 from driftrecall.models.recall.learners.boosting.examples import (
     Examples,
     no_examples,
@@ -146,5 +146,5 @@ def new_scratch(memory: Memory, explains: bool) -> Scratch:
         odds=np.empty((OWN_OPINIONS + 1, width + MAX_COLUMNS if explains else 0)),
         believed=np.zeros(classes),
         for_rates=space_for_rates(classes),
-        for_blend=np.zeros((2, OPINIONS)),
+        for_blend=np.zeros((2, NOTES)),
     )

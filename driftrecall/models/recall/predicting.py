@@ -14,10 +14,10 @@ from driftrecall.models.recall.detector.hints import is_news, trust
 from driftrecall.models.recall.detector.reigns import leader_of
 from driftrecall.models.recall.inputs.encoding import Inputs, encode
 from driftrecall.models.recall.learners.blend import (
+    FIRST_LEARNER,
     FOREST,
-    LEARNERS,
     MIXTURE,
-    OPINIONS,
+    NOTES,
     RATES,
     SHARED,
     blended,
@@ -124,7 +124,7 @@ def answer(
 @small_part
 def blended_opinions(memory: Memory) -> int:
     """A stream of plain text has no rates, and pays for none of what comes with them."""
-    return OPINIONS if len(memory.rates.clock) else FOREST
+    return NOTES if len(memory.rates.clock) else FOREST
 
 
 @inlined
@@ -144,9 +144,9 @@ def _mix(memory: Memory, scratch: Scratch, blend: bool, mixture: Floats, notes: 
                 softmax(own)
             for label in range(len(own)):
                 mixture[label] += share * own[label]
-            for learner in range(blended_opinions(memory) - LEARNERS):
+            for learner in range(blended_opinions(memory) - FIRST_LEARNER):
                 for label in range(len(own)):
-                    notes[LEARNERS + learner, label] += share * opinions[learner, label]
+                    notes[FIRST_LEARNER + learner, label] += share * opinions[learner, label]
 
 
 @part_of_loop

@@ -10,7 +10,7 @@ from driftrecall.models.recall.detector.announcements import rename_announced
 from driftrecall.models.recall.detector.transitions import QUIET, Transition
 from driftrecall.models.recall.ensemble import Ensemble
 from driftrecall.models.recall.growth import with_corrections, with_only, with_room, with_shape
-from driftrecall.models.recall.learners.blend import OPINIONS
+from driftrecall.models.recall.learners.blend import NOTES
 from driftrecall.models.recall.loop import (
     NEEDS_CONCEPT,
     NEEDS_CORRECTING,
@@ -33,7 +33,7 @@ from driftrecall.models.strategy import ConceptView, Dialogue, Event, State, Str
 
 class Recall(Strategy[RecallSettings]):
     settings_type = RecallSettings
-    notes = OPINIONS
+    notes = NOTES
     explains = takes_notices = takes_corrections = True
 
     repository: Repository
@@ -98,7 +98,7 @@ class Recall(Strategy[RecallSettings]):
         ]
 
     def repository_bytes(self) -> int:
-        return sum(each.nbytes for each in self._all() if each.id != self._ensemble.leading)
+        return sum(each.nbytes for each in self._all() if each.id != self._ensemble.leader_id)
 
     def concepts(self, top: int) -> list[ConceptView]:
         memory, now = self._ensemble.memory, self._ensemble.now
@@ -115,7 +115,7 @@ class Recall(Strategy[RecallSettings]):
 
     def forget(self, concept: int) -> None:
         ensemble, stored = self._ensemble, self.repository.concepts
-        if concept == ensemble.leading:
+        if concept == ensemble.leader_id:
             ensemble.blank_leader()
         elif (lane := ensemble.lane_of(concept)) != NONE:
             ensemble.remove(lane)

@@ -38,8 +38,8 @@ def a_long_table_whose_concepts_return():
 PINNED = {
     words_fields_and_context: (-5033.772115, 1242),
     a_young_table: (-233.9398417, 0),
-    slight_changes_with_late_labels: (-22973.61291, 59805),
-    a_long_table_whose_concepts_return: (-273319.5330, 247960),
+    slight_changes_with_late_labels: (-22972.32223, 59857),
+    a_long_table_whose_concepts_return: (-273346.6098, 247960),
 }
 
 

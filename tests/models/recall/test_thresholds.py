@@ -156,7 +156,7 @@ def test_refits_grow_rarer_with_age_and_with_uselessness(labels, sway, stream_wa
 
 
 def test_the_sway_of_silent_trees_fades_over_a_thousand_labels():
-    weights, notes = blend.first_blend(), np.zeros((blend.OPINIONS, 2), np.float32)
+    weights, notes = blend.first_blend(), np.zeros((blend.NOTES, 2), np.float32)
     blend.note_sway(weights, notes, 0.5, 0, np.array([0.5, 0.5]))
     assert weights.sway == pytest.approx([0.999, 0.999])
 

@@ -39,9 +39,9 @@ def inspect(examples: Examples, leader: int) -> tuple[float, SlightChange | None
     steady = steadiness(judged["label"], judged["said"])
     foreign = (about["said"] == NONE) | (about["concept"] != leader)
     own = about[np.flatnonzero(foreign).max(initial=-1) + 1 :]
-    return steady, slight_change(
-        own["label"], own["said"], own["doubt"]
-    ) if steady >= _STEADY else None
+    if steady < _STEADY:
+        return steady, None
+    return steady, slight_change(own["label"], own["said"], own["doubt"])
 
 
 def steadiness(truth: Ints, said: Ints) -> float:

@@ -156,16 +156,16 @@ class Transition:
                 return True
             announce.change("recalled", self._said["expected"], "context")
         elif transition == WARNING:
-            announce.warn(ensemble.leading)
+            announce.warn(ensemble.leader_id)
             yield from questions.recall_by_labels(ensemble, least=HOLD, even_at=HOLD)
         elif transition == FALSE_ALARM:
-            announce.call_off_warning(ensemble.leading)
+            announce.call_off_warning(ensemble.leader_id)
         elif transition in (CHALLENGER_WINS, RIVAL_WINS) and self._is_only_balance():
             # A run of one class can hide a true change, so the case stays open while there is time.
             if ensemble.records_in_doubt == RECENT:
                 ensemble.stand_by_leader()
                 if self._said["warned"]:
-                    announce.call_off_warning(ensemble.leading)
+                    announce.call_off_warning(ensemble.leader_id)
         elif transition == CHALLENGER_WINS:
             yield from self._recall_or_found()
         elif transition == TRIAL_WON:
@@ -174,7 +174,7 @@ class Transition:
             self._return_to(1 + int(ensemble.memory.evidence.cusum[1:].argmax()))
         elif transition == UNANNOUNCED:
             blank = ensemble.about["records"][ensemble.leader] <= 1
-            announce.change("new_concept" if blank else "recalled", ensemble.leading, "labels")
+            announce.change("new_concept" if blank else "recalled", ensemble.leader_id, "labels")
         elif transition == REVIEW:
             postpone_review(ensemble.memory.reigns)
             for kept, gone in (yield from questions.merge_look_alikes(ensemble)):
@@ -201,20 +201,20 @@ class Transition:
         note_inspection(memory.reigns)
         # The errors of trees that no one heeds, as beside text, say nothing of the stream.
         heeded = memory.blend.sway.max() >= WORTH_HEEDING
-        steadiness, change = inspect(memory.examples, ensemble.leading) if heeded else (1.0, None)
+        steadiness, change = inspect(memory.examples, ensemble.leader_id) if heeded else (1.0, None)
         allow_for_swings(memory.evidence, steadiness)
         # Context may have announced a later change, which these labels have yet to reach.
-        if change is None or self._said["concept"] != ensemble.leading:
+        if change is None or self._said["concept"] != ensemble.leader_id:
             return
         former = ensemble.leader
-        self._announce.emit("drift", ensemble.leading, cause="labels")
+        self._announce.emit("drift", ensemble.leader_id, cause="labels")
         known = yield from questions.recall_by_examples(ensemble, change)
         if known == NONE:
             yield from ensemble.split_leader(change.since)
             yield from self._welcome(former, "labels")
         else:
             ensemble.crown_in_hindsight(known, change.since)
-            self._announce.change("recalled", ensemble.leading, "labels")
+            self._announce.change("recalled", ensemble.leader_id, "labels")
 
     def _recall_or_found(self) -> Dialogue[None]:
         """The challenger becomes a new concept, unless a stored one does even better."""
@@ -224,7 +224,7 @@ class Transition:
         if known != NONE:
             self._return_to(known)
             return
-        self._announce.emit("drift", ensemble.leading, cause="labels")
+        self._announce.emit("drift", ensemble.leader_id, cause="labels")
         if ensemble.catalogue["next_id"] == 1 and self._hints["epoch"]:
             # With a second concept, context can begin to mislead. Did it change when that came?
             began = ensemble.now - ensemble.records_in_doubt
@@ -234,9 +234,9 @@ class Transition:
     def _return_to(self, lane: int) -> None:
         ensemble, said = self._ensemble, self._said
         # Context may have announced a later change, which these labels have yet to reach.
-        overtaken = said["concept"] != ensemble.leading and self._hints["epoch"] < said["epoch"]
+        overtaken = said["concept"] != ensemble.leader_id and self._hints["epoch"] < said["epoch"]
         if not overtaken and said["concept"] != ensemble.id_of(lane):
-            self._announce.emit("drift", ensemble.leading, cause="labels")
+            self._announce.emit("drift", ensemble.leader_id, cause="labels")
             self._announce.change("recalled", ensemble.id_of(lane), "labels")
         ensemble.crown(lane)
 
@@ -248,7 +248,7 @@ class Transition:
     def _welcome(self, former: int, cause: str) -> Dialogue[None]:
         """A new concept has taken over from the one in the lane `former`."""
         ensemble = self._ensemble
-        self._announce.change("new_concept", ensemble.leading, cause)
+        self._announce.change("new_concept", ensemble.leader_id, cause)
         if not self._settings.memory and former != NONE:
             ensemble.disown(ensemble.remove(former).id)
         for concept in (yield from questions.forget_surplus(ensemble, self._settings.capacity)):

@@ -218,14 +218,11 @@ def _encode_columns(layout: Layout, steps: Steps, step: int, inputs: Inputs) -> 
         elif steps.kind[slot] == NUMBER:
             columns[column] = clip(value, _LARGEST)
             if column < MAX_SCALED:
-                profile, sections["scaled"] = (
-                    int(place["profile"]),
-                    max(sections["scaled"], column + 1),
-                )
-                is_flag = profile == NONE
-                scaled[column] = (
-                    clip(value, 1.0) if is_flag else standard(layout.numbers, profile, value)
-                )
+                sections["scaled"] = max(sections["scaled"], column + 1)
+                if place["profile"] == NONE:
+                    scaled[column] = clip(value, 1.0)
+                else:
+                    scaled[column] = standard(layout.numbers, int(place["profile"]), value)
 
 
 @part_of_loop

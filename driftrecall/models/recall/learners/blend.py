@@ -21,15 +21,14 @@ from driftrecall.models.recall.learners.stacking import softmax
 MIXTURE, SHARED = 0, 1
 FOREST = SHARED + SHARED_OPINIONS  # The stream's own.
 RATES = FOREST + 1
-LEARNERS = RATES + RATE_OPINIONS  # Each base learner, averaged over the concepts.
-OPINIONS = LEARNERS + OWN_OPINIONS
+FIRST_LEARNER = RATES + RATE_OPINIONS  # Each base learner, averaged over the concepts.
+NOTES = FIRST_LEARNER + OWN_OPINIONS
 
 _FIRST_VARIANCE = 0.01  # Of each weight. More lets the first few late labels mislead it.
 _WANDERING = 3e-7  # Added to each weight's variance at each label. More chases the weather.
 _SWAY_MEMORY = 0.999
-WORTH_HEEDING = (
-    0.01  # A forest that sways answers less than this moves them no more than noise does.
-)
+# A forest that sways answers less than this moves them no more than noise does.
+WORTH_HEEDING = 0.01
 # The weights of the two forests when they come, and what is then left of the mixture's.
 _TRUST_IN_TREES = 0.45, 0.35, 0.2
 
@@ -37,20 +36,19 @@ _TRUST_IN_TREES = 0.45, 0.35, 0.2
 class Blend(NamedTuple):
     weights: Floats
     covariance: Floats
-    sway: (
-        Floats  # Nats by which the stream's forest, then the concepts', have lately moved answers.
-    )
+    # Nats by which the stream's forest, then the concepts', have lately moved answers.
+    sway: Floats
 
 
 def first_blend() -> Blend:
-    weights = np.zeros(OPINIONS)
+    weights = np.zeros(NOTES)
     weights[MIXTURE] = 1.0
-    return Blend(weights, _FIRST_VARIANCE * np.eye(OPINIONS), np.ones(2))
+    return Blend(weights, _FIRST_VARIANCE * np.eye(NOTES), np.ones(2))
 
 
 def make_way_for_trees(blend: Blend) -> None:
     """Late labels would take thousands of records to show what trees are usually worth."""
-    blend.weights[FOREST], blend.weights[LEARNERS + TREES], left = _TRUST_IN_TREES
+    blend.weights[FOREST], blend.weights[FIRST_LEARNER + TREES], left = _TRUST_IN_TREES
     blend.weights[MIXTURE] *= left
 
 
@@ -61,7 +59,7 @@ def expect_little_of_trees(blend: Blend) -> None:
 @small_part
 def weight_of_learner(blend: Blend, learner: int, in_concept: float) -> float:
     """It speaks both through the mixture and for itself."""
-    return float(blend.weights[MIXTURE] * in_concept + blend.weights[LEARNERS + learner])
+    return float(blend.weights[MIXTURE] * in_concept + blend.weights[FIRST_LEARNER + learner])
 
 
 @part_of_loop
@@ -107,7 +105,7 @@ def note_sway(
     """How far the truth's probability would have moved without each kind of forest."""
     own = weight_of_learner(blend, TREES, in_concept)
     for kind, (opinion, weight) in enumerate(
-        ((FOREST, blend.weights[FOREST]), (LEARNERS + TREES, own))
+        ((FOREST, blend.weights[FOREST]), (FIRST_LEARNER + TREES, own))
     ):
         odds, said = 0.0, notes[opinion]
         for label in range(len(probabilities)):

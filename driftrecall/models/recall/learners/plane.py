@@ -19,9 +19,8 @@ BY_ROW = 0
 FIRST_WEIGHT = 0.0  # Most boundaries are not flat, so it has to earn its say.
 
 _NOISE = 0.1  # The share of labels that it expects to be drawn at random.
-_RATE = (
-    0.5  # Its inputs are few and of one scale, so it can take larger steps than the linear model.
-)
+# Its inputs are few and of one scale, so it can take larger steps than the linear model.
+_RATE = 0.5
 _MEMORY = 0.9995  # Of AdaGrad's squares, as the linear model's.
 _BIAS = MAX_SCALED
 
