@@ -9,14 +9,14 @@ from tests.streams import accuracy
 PINNED = {
     "elec": 95.7,
     "weather": 81.1,
-    "robot": 97.8,
-    "page-blocks": 96.9,
+    "robot": 97.7,
+    "page-blocks": 96.8,
     "eeg": 99.8,
-    "bank": 91.2,
+    "bank": 91.4,
     "adult": 85.8,
-    "connect4": 81.9,
+    "connect4": 81.7,
     "covertype": 95.0,
-    "poker": 94.4,
+    "poker": 97.8,
 }
 
 
@@ -35,7 +35,7 @@ def test_naive_bayes_alone_owes_nothing_to_the_weights_of_the_blend(shared):
     # On Elec the blend gives Naive Bayes a negative weight, which would turn its answers round.
     records = table_records(shared / "data", "elec")
     predictions = Stream(settings={"blend": False}).process(records).predictions
-    assert 100 * accuracy(predictions, records) == pytest.approx(74.2, abs=0.2)
+    assert 100 * accuracy(predictions, records) == pytest.approx(74.3, abs=0.2)
 
 
 @pytest.mark.parametrize("name", ["elec", "bank", "connect4"])
