@@ -112,12 +112,13 @@ def tables_table(shared: Path, scores: Scores) -> str:
 @click.option("--shared", type=click.Path(exists=True, path_type=Path), default=SHARED)
 @click.option("--peers", type=click.Path(path_type=Path), help="Keep and reuse peers' scores here.")
 def main(shared: Path, peers: Path | None) -> None:
-    """Score everything, and replace the two tables of the accuracy page."""
+    """Score everything, and replace the accuracy page's two tables for labels at once."""
     scores = Scores(peers)
     tables = [text_table(shared, scores), tables_table(shared, scores)]
     click.echo("\n\n".join(tables))
-    page = re.sub(r"(?m)(^\|.*\n)+", lambda _: tables.pop(0) + "\n", PAGE.read_text(), count=2)
-    PAGE.write_text(page)
+    before, heading, rest = PAGE.read_text().partition("## Labels at once")
+    rest = re.sub(r"(?m)(^\|.*\n)+", lambda _: tables.pop(0) + "\n", rest, count=2)
+    PAGE.write_text(before + heading + rest)
 
 
 if __name__ == "__main__":
