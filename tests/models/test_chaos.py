@@ -2,6 +2,7 @@
 
 import math
 import random
+import zlib
 
 import pytest
 
@@ -72,7 +73,8 @@ def check(strategy, seed):
         predictions += pieces.process(messages[start : start + step], explain=1).predictions
         pieces.concepts()
     assert predictions == expected
-    assert pieces.dump() == whole.dump()
+    # Checksums, or a failure takes pytest minutes to describe.
+    assert zlib.crc32(pieces.dump()) == zlib.crc32(whole.dump())
     answered = [each.probabilities for each in predictions if each.label is not None]
     assert all(math.isclose(sum(probabilities.values()), 1) for probabilities in answered)
 

@@ -106,7 +106,7 @@ def encode(layout: Layout, steps: Steps, step: int, inputs: Inputs, point: Point
             counted += 1
             words += int(kinds[slot] == WORD)
     word_value = min(1.0, _WORDS_NORM / math.sqrt(max(words, 1)))
-    _clear(point, used["profiles"], used["columns"])
+    _clear(point, used["columns"])
     rows[counted], values[counted] = BIAS, 1.0
     at, linear = 0, counted + 1
     for entry in features_of(steps, step):
@@ -226,9 +226,10 @@ def _encode_columns(layout: Layout, steps: Steps, step: int, inputs: Inputs) -> 
 
 
 @part_of_loop
-def _clear(point: Point, profiles: int, columns: int) -> None:
+def _clear(point: Point, columns: int) -> None:
     point.signature[0] = point.signature[1] = 0
-    for dimension in range(min(profiles, MAX_DIMENSIONS)):
+    # All of them: the neighbours still read those that an eviction has freed.
+    for dimension in range(MAX_DIMENSIONS):
         point.position[dimension] = 0
     for column in range(columns):
         point.cells[column] = 0
