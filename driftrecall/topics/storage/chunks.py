@@ -6,8 +6,9 @@ whenever it is read, so damage to the cache reaches neither a stream nor Kafka.
 
 import hashlib
 import threading
-import zlib
 from collections.abc import Container, Iterable
+
+from isal import isal_zlib
 
 from driftrecall.models.persistence import chunking
 from driftrecall.topics.storage.cache import Cache
@@ -38,7 +39,7 @@ class Chunks:
             self.doomed.discard(digest)
             self._loose.add(digest)
         if digest not in self.cache:
-            self.cache.put(digest, zlib.compress(chunk, level=1))
+            self.cache.put(digest, isal_zlib.compress(chunk))
         return digest
 
     def packed(self, digest: bytes) -> bytes:
@@ -89,7 +90,7 @@ def digest_of(chunk: bytes | memoryview) -> bytes:
 
 def _unpacked(digest: bytes, packed: bytes) -> bytes | None:
     try:
-        chunk = zlib.decompress(packed)
-    except zlib.error:
+        chunk = isal_zlib.decompress(packed)
+    except isal_zlib.error:
         return None
     return chunk if digest_of(chunk) == digest else None
