@@ -60,6 +60,11 @@ def grown(size: int, needed: int) -> int:
     return int(size if needed <= size else max(needed, 2 * size))
 
 
+def ring_size(size: int, given: int) -> int:
+    """With room for one more line. Growing costs as much as dozens of records, so it is seldom."""
+    return size if given < size else max(4 * size, given + 1, 8)
+
+
 def compacted(array: NDArray[Element], kept: Ints) -> NDArray[Element]:
     """The rows `kept`, moved to the front of an array that is as long as before."""
     return resized(array[kept], len(array))

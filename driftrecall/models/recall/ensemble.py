@@ -139,7 +139,8 @@ class Ensemble:
     def promote_challenger(self) -> Dialogue[None]:
         """It keeps the records that it has learnt. Held ones from before it go to no concept."""
         lane = yield from self._free_lane()
-        self._put(lane, take(self.memory.concepts, CHALLENGER))
+        if self.leader != NONE:  # Before a first concept, both lanes are blank.
+            self._put(lane, take(self.memory.concepts, CHALLENGER))
         self._give_id(lane)
         believe_only(self.memory.evidence, lane)
         learnt, held = int(self.about["records"][lane]), int(self.memory.recent.tally[0]["held"])

@@ -115,7 +115,8 @@ class Workspace(NamedTuple):
 
 
 def new_memory() -> Memory:
-    sizes = Sizes(lanes=1, rows=BIAS + 1, classes=0, trees=0)
+    """With a lane for the challenger, and one for the first concept."""
+    sizes = Sizes(lanes=2, rows=BIAS + 1, classes=0, trees=0)
     return Memory(
         layout=empty_layout(),
         metric=no_metric(),
@@ -124,11 +125,11 @@ def new_memory() -> Memory:
         window=empty_window(),
         rates=no_rates(),
         examples=no_examples(),
-        forest=trees.blank(sizes),
+        forest=trees.blank(sizes._replace(lanes=1)),
         blend=first_blend(),
         reliability=no_corrections(),
         recent=no_recent(),
-        evidence=no_evidence(),
+        evidence=no_evidence(sizes.lanes),
         hints=no_hints(),
         reigns=no_reigns(),
         announcements=nothing_announced(),

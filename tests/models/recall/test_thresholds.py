@@ -162,8 +162,8 @@ def test_the_sway_of_silent_trees_fades_over_a_thousand_labels():
 
 
 def test_in_a_swinging_stream_a_lane_must_gain_more_than_an_allowance():
-    about, seen = blank_concepts(Sizes(2, 2, 2, 0)).about, evidence.no_evidence()
-    about["id"][1], seen = 0, evidence.evidence_with_lanes(seen, 2)
+    about, seen = blank_concepts(Sizes(2, 2, 2, 0)).about, evidence.no_evidence(2)
+    about["id"][1] = 0
     evidence.believe_only(seen, 1)
     evidence.allow_for_swings(seen, steadiness=0.25)
     evidence.weigh_label(seen, about, 1, np.array([[0.5, 0.5], [0, 1]]), truth=0, worth=1)

@@ -29,8 +29,8 @@ class Evidence(NamedTuple):
     allowance: Floats  # One value: the nats a label that a lane may gain by a passing swing.
 
 
-def no_evidence() -> Evidence:
-    return Evidence(np.zeros(1), np.zeros(1), np.zeros(1))
+def no_evidence(lanes: int) -> Evidence:
+    return Evidence(np.zeros(lanes), np.zeros(lanes), np.zeros(1))
 
 
 @part_of_loop

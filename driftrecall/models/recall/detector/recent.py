@@ -15,6 +15,7 @@ from driftrecall.models.jit.arrays import (
     grown,
     one_line,
     resized,
+    ring_size,
 )
 from driftrecall.models.jit.compiled import part_of_loop, small_part
 from driftrecall.models.recall.inputs.encoding import (
@@ -130,7 +131,7 @@ def first_record(recent: Recent, count: int) -> int:
 
 def recent_with_room(recent: Recent, width: int, columns: int) -> Recent:
     (inputs, shared, outcome), tally = recent
-    lines = min(grown(len(outcome), max(tally[0]["labels"] + 1, 8)), RECENT)
+    lines = min(ring_size(len(outcome), int(tally[0]["labels"])), RECENT)
     width = grown(inputs.row.shape[1], width)
     if (lines, width, columns) == (*inputs.row.shape, inputs.columns.shape[1]):
         return recent

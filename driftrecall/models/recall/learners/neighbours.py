@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftrecall.models.jit.arrays import Ints, Keys, Singles, compacted, grown, resized
+from driftrecall.models.jit.arrays import Ints, Keys, Singles, compacted, resized, ring_size
 from driftrecall.models.jit.compiled import part_of_loop, small_part
 from driftrecall.models.recall.inputs.encoding import MAX_DIMENSIONS, Point
 from driftrecall.models.recall.learners.stacking import to_opinion
@@ -48,7 +48,7 @@ def empty_window() -> Window:
 
 def window_with_room(window: Window, profiles: int) -> Window:
     position, signature, label, record, count = window
-    kept = min(grown(len(label), max(count[0] + 1, 8)), _WINDOW)
+    kept = min(ring_size(len(label), int(count[0])), _WINDOW)
     dimensions = min(profiles, MAX_DIMENSIONS)
     if (dimensions, kept) == position.shape:
         return window
