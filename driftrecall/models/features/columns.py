@@ -14,6 +14,9 @@ def as_dicts(
     names: Sequence[str], columns: Sequence[Sequence[Any]], rows: int
 ) -> list[dict[str, Any]]:
     """Filling copies of the first row takes half the time of building each dict anew."""
+    if len(names) == 2:  # As most streams have classes.
+        one, other = names
+        return [{one: a, other: b} for a, b in zip(*columns, strict=True)]
     first = {name: column[0] for name, column in zip(names, columns, strict=True) if column}
     dicts: list[dict[str, Any]] = list(map(dict.copy, repeat(first, rows)))
     for name, column in zip(names, columns, strict=True) if rows > 1 else ():

@@ -5,6 +5,7 @@ One call into C a record replaces a Python loop over its fields, and numbers sta
 
 import unicodedata
 from collections.abc import Sequence
+from typing import cast
 
 import msgspec
 import regex
@@ -44,7 +45,7 @@ def pack_together(records: Sequence[Record]) -> bytes:
     # Pieces that are packed already spare each record a call, a tuple and a dict.
     pieces: list[object] = [_PAIR, None, _NO_BYTES, _NOTHING] * count
     pieces[1::4] = [each.features or _NOTHING for each in records]
-    if all([type(text) is str and text.isascii() for text in texts]):  # noqa: C419
+    if set(map(type, texts)) == {str} and all(map(str.isascii, cast("list[str]", texts))):
         pieces[2::4], pieces[3::4] = [_ONE_TEXT] * count, texts
     elif texts.count(None) < count:
         pieces[3::4] = map(_texts, texts)

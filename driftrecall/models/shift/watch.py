@@ -31,7 +31,12 @@ class ShiftWatch:
         self._put_off: list[bytes] = []  # The latest records, if they came one by one.
 
     def watch(
-        self, records: Sequence[Record], places: list[int], packed: list[bytes], rows: Rows
+        self,
+        records: Sequence[Record],
+        places: list[int],
+        packed: list[bytes],
+        rows: Rows,
+        has_vectors: bool = False,
     ) -> list[Shift]:
         """Each record is at its place in `packed`, and in `rows`, which were scanned from that."""
         first, count = self._records - _UNWATCHED, len(records)
@@ -48,7 +53,6 @@ class ShiftWatch:
         self._records += count
         record_rows = np.array(places, np.int64)
         # With vectors, one by one: fields must get their lines in the order in which they came.
-        has_vectors = bool([True for record in records if record.vectors])
         while at < count:
             stop = at + 1 if has_vectors else min(at + BLOCK - (first + at) % BLOCK, count)
             fields.count_tokens(rows, record_rows, at, stop, first)

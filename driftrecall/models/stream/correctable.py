@@ -21,6 +21,7 @@ class Correctable:
     def __init__(self, window: int) -> None:
         self._window = window
         self._max_bytes = min(max(window * BYTES_A_RECORD, LEAST_BYTES), MOST_BYTES)
+        self._trim_at_count, self._trim_at_bytes = int(window * _SLACK), int(self._max_bytes * _SLACK)
         self._count = self._bytes = 0
         self._filed: deque[Held] = deque()
         self._by_id: dict[str, list[Held]] = {}
@@ -33,7 +34,7 @@ class Correctable:
         self._sizes.append(size)
         self._count += count
         self._bytes += size
-        if self._count > self._window * _SLACK or self._bytes > self._max_bytes * _SLACK:
+        if self._count > self._trim_at_count or self._bytes > self._trim_at_bytes:
             self._trim_filed()
             self._trim_unfiled()
 

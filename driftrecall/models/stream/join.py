@@ -32,7 +32,7 @@ class LabelJoin:
         self._records_by_id: dict[str, list[Held]] = {}
         self._pages: Pages | None = None  # Older than all of those. It is never empty.
         self._record_bytes = 0  # Of both.
-        self._safe_until = 0  # No record is too old until a later one than this has come.
+        self._safe_until = 0  # No record need go until a later one than this has come.
         self._early_labels: OrderedDict[str, tuple[ClassLabel, int]] = OrderedDict()
         # Two generations: forgetting one whole is cheaper than expiring each id.
         self._labelled: dict[str, None] = {}
@@ -62,7 +62,7 @@ class LabelJoin:
 
     def label_for(self, id: str, own: ClassLabel | None, now: int) -> ClassLabel | None:
         """The label that record number `now` can be learnt with at once. The first to come wins."""
-        if self._records or self._early_labels or self._pages:
+        if now > self._safe_until or self._early_labels:
             self._expire(now)
             if self._early_labels and (early := self._early_labels.pop(id, None)):
                 self._counters.duplicate_labels += own is not None
@@ -76,6 +76,8 @@ class LabelJoin:
         if record.id:
             self._records_by_id.setdefault(record.id, []).append(record)
         self._record_bytes += record.size(self._bytes_a_class)
+        if self._record_bytes > MAX_WAITING_BYTES:
+            self._safe_until = -1
 
     def record_for(self, message: Label, now: int) -> Held | None:
         """The id's latest unlabelled record, or for a correction its latest of all.
@@ -83,7 +85,8 @@ class LabelJoin:
         Without one, a first label waits for it.
         """
         id = str(message.id)
-        self._expire(now - 1)
+        if now - 1 > self._safe_until or self._early_labels:
+            self._expire(now - 1)
         namesakes = self._records_by_id.get(id)
         if namesakes and not message.correction:
             self._remember(id)
@@ -161,18 +164,16 @@ class LabelJoin:
         return oldest.record < newest - self._wait or self._record_bytes > MAX_WAITING_BYTES
 
     def _expire(self, newest: int) -> None:
-        if newest > self._safe_until or self._record_bytes > MAX_WAITING_BYTES:
+        if newest > self._safe_until:
             self._expire_records(newest)
         if self._early_labels:
             self._expire_labels(newest)
 
     def _expire_records(self, newest: int) -> None:
-        while oldest := self.oldest():
-            if not self._has_no_room_for(oldest, newest):
-                self._safe_until = oldest.record + self._wait
-                break
+        while (oldest := self.oldest()) and self._has_no_room_for(oldest, newest):
             self._release_oldest()
             self._counters.expired_records += 1
+        self._safe_until = (oldest.record if oldest else newest) + self._wait
 
     def _expire_labels(self, newest: int) -> None:
         horizon = newest - self._wait
@@ -185,7 +186,7 @@ class LabelJoin:
 
     def _release(self, record: Held, position: int) -> Held:
         """`position` is its place among the waiting records of its id."""
-        if len(namesakes := self._records_by_id.pop(record.id, [])) > 1:
+        if len(namesakes := self._records_by_id.pop(record.id, None) or ()) > 1:
             del namesakes[position]
             self._records_by_id[record.id] = namesakes
         del self._records[record.record]

@@ -52,8 +52,6 @@ def predictions(
             since = plan.new_classes[also - before].predictions if also >= before else 0
             for row in range(since, len(rows)):
                 probabilities[row][listing.also] = table.item(row, also)
-    elif len(rows) < _WORTH_COLUMNS:
-        probabilities = [dict(zip(names, row, strict=True)) for row in table.tolist()]
     else:
         probabilities = as_dicts(names, table.T.tolist(), len(rows))
     made = list(

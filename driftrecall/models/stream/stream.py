@@ -337,7 +337,8 @@ class Stream:
     def _tell(self, plan: Plan, told: list[DriftEvent]) -> None:
         assert plan.scanned is not None
         records = plan.records[: self._planner.clock - plan.first_record]  # Not a question.
-        shifts = self._shifts.watch(records, plan.record_rows, plan.rows, plan.scanned)
+        places, has_vectors = plan.record_rows, bool(plan.vectors)
+        shifts = self._shifts.watch(records, places, plan.rows, plan.scanned, has_vectors)
         if plan.events or shifts:
             events = drift_events(plan, shifts, self.name, self._origin)
             for event in events:

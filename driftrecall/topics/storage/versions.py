@@ -7,6 +7,8 @@ What a release has published here never changes: anything new goes into a furthe
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import repeat
+from operator import attrgetter, is_not
 from typing import Any, NamedTuple
 
 import msgspec
@@ -99,11 +101,11 @@ VERSIONS = {
 
 def version_for_fields(parts: Sequence[Struct]) -> int:
     """The lowest version that has every field that these messages, entries or setups use."""
+    kinds = {kind: [part for part in parts if type(part) is kind] for kind in set(map(type, parts))}
     for version in range(max(VERSIONS), 1, -1):
-        for kind in set(map(type, parts)):
+        for kind, own in kinds.items():
             for name in VERSIONS[version].fields.get(type_name(kind), ()):
-                unused = _defaults(kind)[name]
-                if any(type(part) is kind and getattr(part, name) is not unused for part in parts):
+                if any(map(is_not, map(attrgetter(name), own), repeat(_defaults(kind)[name]))):
                     return version
     return 1
 
