@@ -21,7 +21,8 @@ class Correctable:
     def __init__(self, window: int) -> None:
         self._window = window
         self._max_bytes = min(max(window * BYTES_A_RECORD, LEAST_BYTES), MOST_BYTES)
-        self._trim_at_count, self._trim_at_bytes = int(window * _SLACK), int(self._max_bytes * _SLACK)
+        self._trim_at_count = int(window * _SLACK)
+        self._trim_at_bytes = int(self._max_bytes * _SLACK)
         self._count = self._bytes = 0
         self._filed: deque[Held] = deque()
         self._by_id: dict[str, list[Held]] = {}
