@@ -9,8 +9,9 @@ import pytest
 from driftrecall import Classifier, InputError
 from driftrecall.models.messages import Context, Label, Record
 from driftrecall.models.parsing import parse_message
-from driftrecall.models.stream import Stream, join
+from driftrecall.models.stream import Stream, default_label, join
 from driftrecall.models.stream.driving import drive
+from driftrecall.models.stream.runner import Runner
 from driftrecall.models.times import milliseconds
 from driftrecall.topics.wire.decoding import decode_message
 from tests.models.spying import spied
@@ -81,6 +82,36 @@ def test_a_record_with_no_room_to_wait_is_learnt_with_one_warning(limit, monkeyp
     assert "label_wait" in warning
     assert stream.counters.shortened_waits == stream.counters.labelled > 80
     assert stream.counters.labelled + stream.labels_awaited == 100
+
+
+def test_waits_that_end_together_are_learnt_in_small_plans_to_the_same_effect(monkeypatch):
+    def outcome():
+        settings = {"default_label": "fine", "default_label_after": "10h", "ask_rate": 0.5}
+        stream = Stream(settings=settings)
+        records = [
+            record(at, "bad" if at % 7 == 0 else None, NOON + at // 200 * 6 * HOUR)
+            for at in range(800)
+        ]
+        outputs = [stream.process(records[at : at + 100]) for at in range(0, 600, 100)]
+        outputs.append(stream.process_then_ask(records[600:610], record("question")))
+        return outputs, stream.counters.labelled, stream.dump()
+
+    def run(self, plan, explain, run=Runner.run):
+        resumed.append(len(plan.resumed))
+        return run(self, plan, explain)
+
+    expected, resumed = outcome(), []
+    monkeypatch.setattr(default_label, "_ENDED_BYTES_A_PLAN", 5000)
+    monkeypatch.setattr(Runner, "run", run)
+    assert outcome() == expected
+    assert (max(resumed), sum(resumed)) == (10, 400)
+
+
+def test_a_label_looks_only_at_the_latest_records_of_its_id(monkeypatch):
+    monkeypatch.setattr(join, "SEARCHED_NAMESAKES", 5)
+    stream = waiting(100)
+    stream.process([record("same")] * 8 + [Label(id="same", label="bad")] * 8)
+    assert stream.counters.duplicate_labels == 3
 
 
 @pytest.mark.parametrize(

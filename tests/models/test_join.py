@@ -3,7 +3,7 @@
 import pytest
 
 from driftrecall.models.messages import Label, Record
-from driftrecall.models.stream import Stream, join
+from driftrecall.models.stream import Stream, early_labels, join
 
 
 def record(id, label=None):
@@ -77,6 +77,17 @@ def test_labels_whose_records_never_come_expire():
     assert stream.counters.expired_labels >= 89
     stream.process([record(f"r{number}", "x") for number in range(12)])
     assert stream.counters.expired_labels == 100
+
+
+def test_early_labels_are_bounded_in_length_and_the_oldest_go(monkeypatch):
+    monkeypatch.setattr(early_labels, "MAX_CHARACTERS", 1000)
+    stream = after(*(label(number, "x") for number in range(10, 100)))
+    stream.process([Label(id=n, label="y" * 98, correction=True) for n in range(90, 100)])
+    stream = Stream.load(stream.dump())
+    stream.process([record(number) for number in range(10, 100)])
+    assert (stream.counters.expired_labels, stream.counters.labelled) == (80, 10)
+    stream.process([label(n, "z" * 97) for n in range(100, 110)] + [record(100)])
+    assert (stream.counters.expired_labels, last_learnt(stream)) == (80, "z" * 97)
 
 
 def test_waiting_records_are_bounded_in_bytes(monkeypatch):

@@ -4,7 +4,7 @@ If labels were learnt as they came, the latest records learnt would all be of th
 So every record waits equally long, and is then learnt with its label or else with the default.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
@@ -21,6 +21,9 @@ from driftrecall.models.stream.plan import Plan
 from driftrecall.models.stream.planner import Planner
 from driftrecall.models.times import milliseconds, wait_length
 
+# One message can end a million waits, and a plan holds every record that it learns.
+_ENDED_BYTES_A_PLAN, _BYTES_A_ROW = 2**21, 512
+
 
 class DefaultLabelPlanner(Planner):
     join_type = QueuedJoin
@@ -36,11 +39,16 @@ class DefaultLabelPlanner(Planner):
         self._has_own_times = False  # Whether any record has brought a `time`.
         # Classes that have a place under `max_classes`, though no step has named them yet.
         self._promised = {class_name(self._default)}
+        self._ended_bytes = 0  # In the plan at hand.
 
-    def plan(
+    def blank_plan(self) -> Plan:
+        self._ended_bytes = 0
+        return super().blank_plan()
+
+    def plans(
         self, messages: Sequence[Record | Label | Context], first: int, stamps: Sequence[int] = ()
-    ) -> Plan:
-        plan = Plan([self._context], self.clock, self.spaces)
+    ) -> Iterator[Plan]:
+        plan = self.blank_plan()
         for position, message in enumerate(messages, first):
             has_vectors = type(message) is Record and message.vectors
             if has_vectors and not self._takes_vectors(plan, position, cast(Record, message)):
@@ -48,14 +56,18 @@ class DefaultLabelPlanner(Planner):
             if self._timed:
                 self._read_time(plan, message, stamps[position] if stamps else -1)
             if isinstance(message, Record):
-                self._end_waits(plan, position)
+                while self._end_waits(plan, position):
+                    yield plan
+                    plan = self.blank_plan()
                 self._record(plan, position, message)
             elif isinstance(message, Label):
                 self._label(plan, position, message)
             else:
                 self._change_context(plan, message.context)
-            self._end_waits(plan, position)
-        return plan
+            while self._end_waits(plan, position):
+                yield plan
+                plan = self.blank_plan()
+        yield plan
 
     def closing_warnings(self) -> list[str]:
         return []
@@ -112,11 +124,15 @@ class DefaultLabelPlanner(Planner):
             index = self._class(plan, position, label)
             self._add_step(plan, NOTICE, record, self._rows(plan, record), index)
 
-    def _end_waits(self, plan: Plan, position: int) -> None:
+    def _end_waits(self, plan: Plan, position: int) -> bool:
+        """Returns whether the plan filled up first."""
         while (record := self.join.oldest()) is not None:
+            if self._ended_bytes > _ENDED_BYTES_A_PLAN:
+                plan.cut_short = True
+                break
             if not self._is_due(record):
                 if not self.join.is_crowded(record, self.clock):
-                    return
+                    break
                 self._counters.shortened_waits += 1
                 self._warn(
                     plan,
@@ -130,6 +146,8 @@ class DefaultLabelPlanner(Planner):
             self._counters.defaulted += record.defaulted
             label = self._spelt_default() if record.label is None else record.label
             self._learn(plan, position, record, label)
+            self._ended_bytes += record.size() + _BYTES_A_ROW
+        return plan.cut_short
 
     def _is_due(self, record: Held) -> bool:
         if not self._timed:

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterator
-from itertools import chain, repeat, takewhile
+from itertools import chain, islice, repeat, takewhile
 
 import msgspec
 
@@ -10,6 +10,7 @@ from driftrecall.models.messages import ClassLabel, Label
 from driftrecall.models.outputs import Counters
 from driftrecall.models.strategy import Settings, State
 from driftrecall.models.stream.correctable import Correctable
+from driftrecall.models.stream.early_labels import EarlyLabels
 from driftrecall.models.stream.held import Held, charge_for_notes
 from driftrecall.models.stream.pages import Pages, Shelf, Spot
 
@@ -18,6 +19,8 @@ MAX_WAITING_BYTES = 2**31
 UNPAGED_RECORDS, _UNPAGED_BYTES = 2**13, 2**22
 # How many labelled ids are remembered at least, to tell a repeated label from an early one.
 REMEMBERED_IDS = 10_000
+# In a queue, a label looks at no more records of its id. Or each would pass all labelled before it.
+SEARCHED_NAMESAKES = 1_000
 
 
 class LabelJoin:
@@ -33,7 +36,7 @@ class LabelJoin:
         self._pages: Pages | None = None  # Older than all of those. It is never empty.
         self._record_bytes = 0  # Of both.
         self._safe_until = 0  # No record need go until a later one than this has come.
-        self._early_labels: OrderedDict[str, tuple[ClassLabel, int]] = OrderedDict()
+        self._early = EarlyLabels()
         # Two generations: forgetting one whole is cheaper than expiring each id.
         self._labelled: dict[str, None] = {}
         self._labelled_before: dict[str, None] = {}
@@ -50,7 +53,7 @@ class LabelJoin:
     @property
     def idle(self) -> bool:
         """Whether neither a record nor a label is waiting."""
-        return not (self._records or self._pages or self._early_labels)
+        return not (self._records or self._pages or self._early.by_id)
 
     def remember_all(self, ids: list[str]) -> None:
         """As `label_for` does for records that have their own labels, while the join is idle."""
@@ -62,11 +65,11 @@ class LabelJoin:
 
     def label_for(self, id: str, own: ClassLabel | None, now: int) -> ClassLabel | None:
         """The label that record number `now` can be learnt with at once. The first to come wins."""
-        if now > self._safe_until or self._early_labels:
+        if now > self._safe_until or self._early.by_id:
             self._expire(now)
-            if self._early_labels and (early := self._early_labels.pop(id, None)):
+            if id in self._early.by_id:
                 self._counters.duplicate_labels += own is not None
-                own = early[0]
+                own = self._early.take(id)
         if own is not None:
             self._remember(id)
         return own
@@ -85,7 +88,7 @@ class LabelJoin:
         Without one, a first label waits for it.
         """
         id = str(message.id)
-        if now - 1 > self._safe_until or self._early_labels:
+        if now - 1 > self._safe_until or self._early.by_id:
             self._expire(now - 1)
         namesakes = self._records_by_id.get(id)
         if namesakes and not message.correction:
@@ -129,7 +132,7 @@ class LabelJoin:
             "pages": self._pages.state() if paged and self._pages else [],
             "records": list(self._records.values() if paged else self.waiting()),
             "learnt": self.learnt.records(),
-            "early_labels": [[id, *early] for id, early in self._early_labels.items()],
+            "early_labels": [[id, *early] for id, early in self._early.by_id.items()],
             "labelled": [list(self._labelled), list(self._labelled_before)],
         }
 
@@ -141,7 +144,8 @@ class LabelJoin:
             self.hold(Held(*msgspec.structs.astuple(record)))
         for record in state["learnt"]:
             self.learnt.add(Held(*msgspec.structs.astuple(record)))
-        self._early_labels.update((id, (label, at)) for id, label, at in state["early_labels"])
+        for early in state["early_labels"]:
+            self._early.add(*early)
         self._labelled, self._labelled_before = map(dict.fromkeys, state["labelled"])
 
     @property
@@ -149,12 +153,12 @@ class LabelJoin:
         return self._record_bytes - (self._pages.size if self._pages else 0)
 
     def _unmatched(self, id: str, message: Label, now: int, corrects: bool) -> None:
-        if id in self._early_labels and message.correction:
-            self._early_labels[id] = (message.label, self._early_labels[id][1])
-        elif id in self._early_labels:
+        if id in self._early.by_id and message.correction:
+            self._early.add(id, message.label, now)
+        elif id in self._early.by_id:
             self._counters.duplicate_labels += 1
         elif id not in self._labelled and id not in self._labelled_before:
-            self._early_labels[id] = (message.label, now)
+            self._early.add(id, message.label, now)
         elif corrects:
             self._counters.late_corrections += 1
         else:
@@ -166,7 +170,7 @@ class LabelJoin:
     def _expire(self, newest: int) -> None:
         if newest > self._safe_until:
             self._expire_records(newest)
-        if self._early_labels:
+        if self._early.by_id:
             self._expire_labels(newest)
 
     def _expire_records(self, newest: int) -> None:
@@ -176,17 +180,11 @@ class LabelJoin:
         self._safe_until = (oldest.record if oldest else newest) + self._wait
 
     def _expire_labels(self, newest: int) -> None:
-        horizon = newest - self._wait
-        while self._early_labels:
-            _, arrived = next(iter(self._early_labels.values()))
-            if arrived >= horizon and len(self._early_labels) <= self._wait:
-                break
-            self._early_labels.popitem(last=False)
-            self._counters.expired_labels += 1
+        self._counters.expired_labels += self._early.expire(newest, self._wait)
 
     def _release(self, record: Held, position: int) -> Held:
         """`position` is its place among the waiting records of its id."""
-        if len(namesakes := self._records_by_id.pop(record.id, None) or ()) > 1:
+        if (namesakes := self._records_by_id.pop(record.id, None)) and len(namesakes) > 1:
             del namesakes[position]
             self._records_by_id[record.id] = namesakes
         del self._records[record.record]
@@ -215,7 +213,11 @@ class QueuedJoin(LabelJoin):
     """A record stays until it is taken from the head of the queue, even once it has its label."""
 
     def is_waiting(self, record: Held) -> bool:
-        return record.record in self._records or bool(self._pages and self._pages.find(record))
+        if record.record in self._records:
+            return True
+        if not self._pages or record.record < self._pages.oldest().record.record:
+            return False
+        return self._pages.find(record) is not None
 
     def is_crowded(self, oldest: Held, now: int) -> bool:
         """Whether the oldest record must leave to keep within the limits."""
@@ -247,7 +249,8 @@ class QueuedJoin(LabelJoin):
         id = str(message.id)
         self._expire(now - 1)
         paged, waiting = self._pages.named(id) if self._pages else (), None
-        for waiting in chain(reversed(self._records_by_id.get(id, ())), (s.record for s in paged)):
+        namesakes = chain(reversed(self._records_by_id.get(id, ())), (s.record for s in paged))
+        for waiting in islice(namesakes, SEARCHED_NAMESAKES):
             if message.correction or waiting.label is None:
                 return waiting
         learnt = self.learnt.named(id)

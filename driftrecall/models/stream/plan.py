@@ -36,6 +36,7 @@ class Plan(msgspec.Struct):
     first_record: int
     spaces: Spaces
     context_row: int = 0
+    cut_short: bool = False  # Whether another plan follows for the same messages.
     vectors: dict[int, Packed] = {}  # By row.
     steps: bytearray = bytearray()
     records: list[Record] = []  # To predict. A prediction takes its record's fields from here.

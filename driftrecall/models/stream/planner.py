@@ -1,6 +1,6 @@
 """Turns a stream's messages into a plan of steps: what to predict and learn, and in what order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import Any, ClassVar, cast
 
@@ -59,11 +59,17 @@ class Planner:
         self._context = pack_context({})
         self._context_as_given: ContextFields | None = None
 
-    def plan(
+    def blank_plan(self) -> Plan:
+        return Plan([self._context], self.clock, self.spaces)
+
+    def plans(
         self, messages: Sequence[Record | Label | Context], first: int, stamps: Sequence[int] = ()
-    ) -> Plan:
-        """At most `MESSAGES_PER_PLAN`. `first` is their position in their batch and in `stamps`."""
-        plan, classes = Plan([self._context], self.clock, self.spaces), self.classes
+    ) -> Iterable[Plan]:
+        """At most `MESSAGES_PER_PLAN`. `first` is their position in their batch and in `stamps`.
+
+        There is seldom more than one. Each must be carried out before the next is taken.
+        """
+        plan, classes = self.blank_plan(), self.classes
         # Records that bring a known class, have no vectors and change no context.
         routine: list[Record] = []
         indexes: list[int] = []  # Of their classes.
@@ -90,7 +96,7 @@ class Planner:
                 self._change_context(plan, message.context)
         if routine:
             self._routine(plan, first + len(messages) - len(routine), routine, indexes)
-        return plan
+        return (plan,)
 
     def add_question(self, plan: Plan, record: Record) -> None:
         """A prediction that is not counted and awaits no label. Its context does take effect."""
@@ -98,7 +104,7 @@ class Planner:
 
     def suppose(self, record: Record) -> Plan:
         """The plan of one question, whose context does not take effect here."""
-        plan = Plan([self._context], self.clock, self.spaces)
+        plan = self.blank_plan()
         # A change of context only rebinds attributes, so a shallow copy takes all of it.
         copy(self).add_question(plan, record)
         return plan

@@ -187,11 +187,13 @@ class Stream:
                 self.history.add_events(outputs.events[told:])
                 continue
             inputs = cast("Sequence[Record | Label | Context]", messages[first:stop])
-            plan = self._planner.plan(inputs, first, stamps)
-            self.counters.records += len(plan.records)
-            yield from self._carry_out(plan, explain, outputs)
+            records: list[Record] = []
+            for plan in self._planner.plans(inputs, first, stamps):
+                records += plan.records
+                self.counters.records += len(plan.records)
+                yield from self._carry_out(plan, explain, outputs)
             if self._asker:
-                self._asker.unanswered.follow(inputs, plan.records, outputs.predictions[made:])
+                self._asker.unanswered.follow(inputs, records, outputs.predictions[made:])
         return outputs
 
     def ask_repository(self, request: object) -> object:
@@ -223,17 +225,19 @@ class Stream:
         Unlike with `peek`, that record's context holds from here on. All must have passed
         `check_vectors`.
         """
-        outputs, plan = Outputs([], [], [], []), self._planner.plan(few, 0)
+        outputs = Outputs([], [], [], [])
         self.counters.records += len(few)
-        self._planner.add_question(plan, record)
-        drive(self._carry_out(plan, 0, outputs), self.ask_repository)
+        for plan in self._planner.plans(few, 0):
+            if not plan.cut_short:
+                self._planner.add_question(plan, record)
+            drive(self._carry_out(plan, 0, outputs), self.ask_repository)
         return outputs
 
     def ask(self, records: Sequence[Record]) -> Outputs:
         """As `process_then_ask` for each, with nothing to process."""
         outputs = Outputs([], [], [], [])
         for first, stop in _runs(records):
-            plan = self._planner.plan((), 0)
+            plan = self._planner.blank_plan()
             for record in records[first:stop]:
                 self._planner.add_question(plan, record)
             drive(self._carry_out(plan, 0, outputs), self.ask_repository)

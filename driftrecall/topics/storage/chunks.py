@@ -91,6 +91,6 @@ def digest_of(chunk: bytes | memoryview) -> bytes:
 def _unpacked(digest: bytes, packed: bytes) -> bytes | None:
     try:
         chunk = isal_zlib.decompress(packed)
-    except isal_zlib.error:
+    except isal_zlib.error:  # type: ignore[misc]  # Its stub declares an instance.
         return None
     return chunk if digest_of(chunk) == digest else None
