@@ -13,6 +13,9 @@ _TURN_SECONDS = 0.02
 _TURN_INPUT_BYTES, _TURN_OUTPUT_BYTES = 2**20, 2**21
 _BYTES_A_CLASS = 24  # In a prediction, besides its name.
 _LEAST_BYTES, _MOST_BYTES = 2**17, 2**22  # In a transaction.
+_PART_SECONDS = 0.02  # Of a checkpoint, at most.
+_PAUSE_A_PART, _PAUSE_SECONDS = 12, 0.1
+_IDLE_SECONDS = 1
 
 _encode = msgspec.json.Encoder().encode
 
@@ -61,3 +64,26 @@ class TransactionSize:
         self._quickest = min(self._quickest, seconds, 0.5)
         limit = next_limit(self.limit, size, seconds, self.seconds + 2 * self._quickest)
         self.limit = min(max(limit, _LEAST_BYTES), _MOST_BYTES)
+
+
+class CheckpointPace:
+    """Keeps the parts of a checkpoint out of the way of predictions, which wait behind them."""
+
+    def __init__(self) -> None:
+        self.size = TransactionSize(_PART_SECONDS)
+        self.next_at = 0.0
+        self._idle_at = 0.0
+
+    def after_round(self, began: float, ended: float) -> None:
+        self.size.seconds = min((ended - began) / 2, _PART_SECONDS)
+        self._idle_at = ended + _IDLE_SECONDS
+
+    def after_part(self, size: int, began: float, ended: float) -> None:
+        """Predictions get half of the time on the slowest link, and most of it on a quick one."""
+        took = pause = ended - began
+        if ended < self._idle_at:
+            pause = max(took, min(_PAUSE_A_PART * took, _PAUSE_SECONDS))
+        else:
+            self.size.seconds = _PART_SECONDS
+        self.size.observe(size, took)
+        self.next_at = ended + pause

@@ -11,7 +11,7 @@ from uuid import uuid4
 from confluent_kafka import OFFSET_BEGINNING, KafkaException, TopicPartition
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
-from driftrecall.agents.runtime.batching import TransactionSize
+from driftrecall.agents.runtime.batching import CheckpointPace, TransactionSize
 from driftrecall.agents.runtime.cache_folder import CacheFolder
 from driftrecall.agents.runtime.checkpointing import size_of
 from driftrecall.agents.runtime.config import WorkerConfig
@@ -70,8 +70,7 @@ class JournalStage(Stage):
         self._read_ahead = min(_READ_AHEAD_BYTES, affordable)
         self._recovery = Recovery(config, self.group, setup, self._folder)
         self._round: Round | None = None
-        self._output_size, self._checkpoint_size = TransactionSize(0.2), TransactionSize(0.02)
-        self._next_write_at = 0.0
+        self._output_size, self._pace = TransactionSize(0.2), CheckpointPace()
         self._nudge_at: dict[Place, float] = {}
         # Nothing polls this client, so its log lines would only pile up.
         quiet = {**config.connection.properties, "log_level": "0"}
@@ -222,12 +221,13 @@ class JournalStage(Stage):
         self._budget.enforce([each.shard for each in self._partitions.values()])
 
     def _play_round(self, outboxes: dict[JournalPartition, Outbox]) -> None:
-        self._round = Round(outboxes, self._output_size.limit)
+        self._round, began = Round(outboxes, self._output_size.limit), time.monotonic()
         self._agent(self._round)
         self._round = None
         if parcels := {each: own for each, box in outboxes.items() if (own := each.outputs(box))}:
             size = sum(outbox.size for outbox in outboxes.values())
             self._output_size.observe(size, self._commit(parcels))
+            self._pace.after_round(began, time.monotonic())
 
     def _erase(self, partitions: list[JournalPartition], deadline: float) -> None:
         for each in partitions:
@@ -246,7 +246,7 @@ class JournalStage(Stage):
                     break
                 if each.writer.idle and now >= self._nudge_at.get(each.place, now):
                     self._nudge(each)
-        if now >= self._next_write_at:
+        if now >= self._pace.next_at:
             self._write(partitions)
 
     def _begin_checkpoint(self, partition: JournalPartition) -> bool:
@@ -259,15 +259,12 @@ class JournalStage(Stage):
         """The next small part of a checkpoint, if any is ready."""
         for each in partitions:
             began = time.monotonic()
-            completed, messages = each.writer.take(self._checkpoint_size.limit)
+            completed, messages = each.writer.take(self._pace.size.limit)
             if messages:
                 if completed:
                     self._bookmark(each)
                 self._commit({each: each.writes(Outbox(self.topics), messages, completed)})
-                took = time.monotonic() - began
-                self._checkpoint_size.observe(size_of(messages), took)
-                # On a slow link, predictions get at least half of the time.
-                self._next_write_at = time.monotonic() + took
+                self._pace.after_part(size_of(messages), began, time.monotonic())
                 return True
         return False
 
