@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -37,11 +38,17 @@ def one_at_a_time(records: Sequence[Record]) -> None:
         model.learn_one(None, record.label, text=record.text)
 
 
-def lines() -> Iterator[str]:
-    turns = {way: [] for way in WAYS}
+@contextmanager
+def release_folder() -> Iterator[str]:
     with TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        yield folder
+
+
+def lines() -> Iterator[str]:
+    turns = {way: [] for way in WAYS}
+    with release_folder() as folder:
         for root in (ROOT, folder):
             # Compiling leaves a process slower, so other processes do it.
             _start_timer(root).communicate("\n".join(WAYS))

@@ -68,8 +68,8 @@ def line(name: str, ours: float, theirs: float, goal: float) -> str:
 def text() -> Iterator[str]:
     contenders = (in_batches, one_at_a_time, text_peers.river, text_peers.vowpal_wabbit)
     batched, single, river, wabbit = costs(text_stream(SHARED, "r8"), *contenders)
-    yield line("R8, against River", batched, river, 40)
-    yield line("R8, against Vowpal Wabbit", batched, wabbit, 3)
+    yield line("R8, against River", batched, river, 75)
+    yield line("R8, against Vowpal Wabbit", batched, wabbit, 5)
     yield line("R8 one record at a time, against River", single, river, 5)
 
 
@@ -111,12 +111,20 @@ def files() -> Iterator[str]:
 
 
 def start_up() -> Iterator[str]:
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "r8.jsonl")
-        file.write_bytes(text_stream_lines(SHARED, "r8"))
-        cache = os.environ | {"NUMBA_CACHE_DIR": folder}
-        first, later = (whole_process([*DRIFTRECALL, "evaluate", file], env=cache)[0] for _ in "12")
-    yield f"evaluate R8: {first:.1f} s the first time (goal 30 s), {later:.1f} s with the cache"
+    with TemporaryDirectory() as folder, released.release_folder() as release:
+        r8 = Path(folder, "r8.jsonl")
+        r8.write_bytes(text_stream_lines(SHARED, "r8"))
+        for name, file, goal in (("R8", r8, 0.5), ("Elec", DATA / TABLES["elec"], 1)):
+            command = [*DRIFTRECALL, "evaluate", file]
+            cache = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, name))}
+            first, later, theirs = (
+                whole_process(command, env=cache, cwd=root)[0]
+                for root in (released.ROOT, released.ROOT, release)
+            )
+            yield (
+                f"evaluate {name}: {first:.1f} s the first time and {later:.1f} s with the cache, "
+                f"{first / theirs:.2f}x the {theirs:.1f} s of {released.RELEASE} (goal {goal}x)"
+            )
 
 
 SECTIONS = {
