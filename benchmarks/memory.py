@@ -10,6 +10,7 @@ import argparse
 import re
 import shutil
 import signal
+import sys
 import time
 from contextlib import contextmanager
 from itertools import cycle, islice
@@ -64,6 +65,7 @@ def serve(rig, messages, count):
     for done in range(0, count, 100_000):
         rig.send(messages, min(100_000, count - done))
         rig.drain(leaving=100_000)
+        print(f"{done:,} of {count:,}: {peak_megabytes(rig):.0f} MB", end="\r", file=sys.stderr)
     rig.drain()
 
 
