@@ -4,11 +4,15 @@ numba would optimise each part and make machine code of it, and do so again in e
 the loop. Only the loop is ever run, so parts stay as they were written until it takes them in.
 """
 
+from functools import partial
 from typing import Any
 
 from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+
+from driftrecall.models.jit.pipeline import RememberedTyping, short_pipeline
+from driftrecall.models.jit.undisturbed import undisturbed
 
 
 class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
@@ -66,7 +70,13 @@ class LoopCompiler(Compiler):  # type: ignore[misc]
         library = self.library_type(self.state.targetctx.codegen(), function.__qualname__)
         library.enable_object_caching()
         self.state.library = library
-        return super().compile_extra(function)
+        return undisturbed(partial(super().compile_extra, function))
+
+    def define_pipelines(self) -> Any:
+        if self.state.flags.nrt:
+            return super().define_pipelines()
+        self.state.typingctx = RememberedTyping(self.state.typingctx)
+        return [short_pipeline()]
 
 
 class PartCompiler(LoopCompiler):

@@ -3,15 +3,16 @@
 numba takes each array apart anew at every call. With a hundred, that costs more than a record.
 """
 
+from dataclasses import dataclass
 from typing import Any, cast
 
 import numba
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import NativeValue, intrinsic, unbox
+from numba.core.registry import cpu_target
+from numba.extending import NativeValue, models, register_model, unbox
 
-from driftrecall.models.jit.arrays import Bytes
 from driftrecall.models.jit.compiled import compiled_in_place, unchecked
 from driftrecall.models.jit.references import Group, Reference
 
@@ -23,13 +24,16 @@ def pinned(group: Group) -> Group:
 
 class _Pinned:
     __slots__ = ("_group", "_native", "address")
-    _size = 0  # Known after the first try.
+    _size = 0
 
     def __init__(self, group: tuple[Any, ...]) -> None:
-        self._group, self.address = group, 0  # This keeps the arrays alive.
-        while not self.address:
-            self._native = np.empty(_Pinned._size, np.uint8)
-            _Pinned._size, self.address = unchecked(_write)(group, self._native)
+        if not _Pinned._size:
+            context = cpu_target.target_context
+            _Pinned._size = context.get_abi_sizeof(context.get_value_type(numba.typeof(group)))
+        self._group = group  # This keeps the arrays alive.
+        self._native = np.empty(_Pinned._size, np.uint8)
+        self.address = self._native.ctypes.data
+        unchecked(_lay_out)(_Order(group, self.address))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._group, name)
@@ -39,34 +43,61 @@ class _Pinned:
         return Reference(numba.typeof(self._group))
 
 
-@compiled_in_place
-def _write(group: tuple[Any, ...], native: Bytes) -> tuple[int, int]:
-    """Returns the bytes that the group takes, and their address, which is 0 if they do not fit."""
-    size = _size_of(group)
-    return size, _store(group, native) if size <= len(native) else 0
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _size_of(typing: Any, group: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.intp_t(context.get_abi_sizeof(arguments[0].type))
-
-    return types.intp(group), lower
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _store(typing: Any, group: Any, native: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(native)(context, builder, arguments[1]).data
-        builder.store(arguments[0], builder.bitcast(data, arguments[0].type.as_pointer()))
-        return builder.ptrtoint(data, cgutils.intp_t)
-
-    return types.intp(group, native), lower
-
-
 @unbox(Reference)  # type: ignore[untyped-decorator]
 def _unbox(kind: Reference, given: Any, boxing: Any) -> Any:
     address = boxing.pyapi.object_getattr_string(given, "address")
     pointer = boxing.pyapi.long_as_voidptr(address)
     boxing.pyapi.decref(address)
     return NativeValue(boxing.builder.bitcast(pointer, boxing.context.get_value_type(kind)))
+
+
+@dataclass(slots=True)
+class _Order:
+    """To lay a group out at an address."""
+
+    group: tuple[Any, ...]
+    address: int
+
+    @property
+    def _numba_type_(self) -> "_OrderType":
+        return _OrderType(numba.typeof(self.group))
+
+
+class _OrderType(types.Opaque):  # type: ignore[misc]
+    def __init__(self, group: Any) -> None:
+        self.group = group
+        super().__init__(f"order for {group}")
+
+
+register_model(_OrderType)(models.OpaqueModel)
+
+
+@compiled_in_place
+def _lay_out(order: _Order) -> None:
+    """Unboxing the order carries it out, since only then can Python's objects be read."""
+
+
+@unbox(_OrderType)  # type: ignore[untyped-decorator]
+def _carry_out(order: _OrderType, given: Any, boxing: Any) -> Any:
+    builder, python, context = boxing.builder, boxing.pyapi, boxing.context
+
+    def write(kind: Any, value: Any, place: Any) -> Any:
+        """Returns whether anything is not of its kind."""
+        if isinstance(kind, types.Array):
+            failed = python.numba_array_adaptor(value, builder.bitcast(place, cgutils.voidptr_t))
+            size = context.make_array(kind)(context, builder, ref=place).itemsize
+            expected = size.type(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+            failed = cgutils.is_not_null(builder, failed)
+            return builder.or_(failed, builder.icmp_signed("!=", size, expected))
+        failed = cgutils.false_bit
+        for at, field in enumerate(kind):
+            part = python.tuple_getitem(value, at), cgutils.gep_inbounds(builder, place, 0, at)
+            failed = builder.or_(failed, write(field, *part))
+        return failed
+
+    group = python.object_getattr_string(given, "group")
+    failed = write(order.group, group, _unbox(Reference(order.group), given, boxing).value)
+    python.decref(group)
+    with builder.if_then(failed):
+        python.err_set_string("PyExc_TypeError", "a pinned group differs in type from the first")
+    return NativeValue(context.get_dummy_value(), is_error=failed)

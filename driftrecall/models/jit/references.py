@@ -4,6 +4,7 @@ By value, numba copies a whole tuple for each call and each use of a field. With
 those copies take a quarter of the time to compile the loop.
 """
 
+import hashlib
 from typing import Any, TypeVar
 
 from numba import types
@@ -30,6 +31,11 @@ class Reference(types.Type):  # type: ignore[misc]
     def __init__(self, group: Any) -> None:
         self.group = group
         super().__init__(f"&{group}")
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[()]]:
+        """Or every name of a function would spell out the type of every array."""
+        return hashlib.sha256(self.name.encode()).hexdigest()[:16], ()
 
     def field(self, name: str) -> Any:
         kind = self.group[self.group.fields.index(name)]
