@@ -53,6 +53,54 @@ def test_an_edit_to_a_relatively_imported_part_is_noticed(tmp_path):
     assert run() == "22 compiled"
 
 
+ON_DEMAND = """
+import numba
+from driftrecall.models.jit.compiled import compiled_in_place
+from driftrecall.models.jit.on_demand import UNITS, part_on_demand
+
+@part_on_demand
+def halved(number) -> float:
+    return number / 2
+
+@part_on_demand
+def unfit(number) -> float:
+    return number.no_such_field
+
+@compiled_in_place
+def loop(number):
+    return unfit(number) if number < 0 else halved(number) if number else 0.0
+
+def main():
+    unit = UNITS[halved]
+    print(loop(0), len(unit.overloads), loop(3), loop(5), len(unit.overloads), end=" ")
+    print("loaded" if loop.stats.cache_hits and unit.stats.cache_hits else "compiled", end=" ")
+    try:
+        loop(-1)
+    except numba.TypingError as error:
+        print("no_such_field" in str(error), loop(7))
+"""
+
+
+@pytest.mark.slow
+def test_a_part_on_demand_is_compiled_when_reached_and_kept(tmp_path):
+    (tmp_path / "loops.py").write_text(ON_DEMAND)
+    command = [sys.executable, "-c", "import loops; loops.main()"]
+    environment = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONPATH": str(ROOT)}
+    for how in ("compiled", "loaded"):
+        said = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+        assert said == f"0.0 0 1.5 2.5 1 {how} True 3.5\n"
+
+
+@pytest.mark.slow
+def test_a_rehearsal_reaches_every_part_on_demand():
+    code = (
+        "import tests.preloaded; from driftrecall.models.jit.on_demand import UNITS; "
+        "print(len(UNITS) > 20, [each.__name__ for each in UNITS if not UNITS[each].overloads])"
+    )
+    said = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
+    assert said == "True []\n"
+
+
 @pytest.fixture
 def folder_at_start(tmp_path, monkeypatch):
     """The folder that a new process would choose."""

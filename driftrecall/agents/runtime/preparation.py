@@ -7,11 +7,14 @@ from driftrecall.agents.runtime.config import WorkerConfig
 from driftrecall.errors import InputError
 from driftrecall.models.messages import Label, Record
 from driftrecall.models.persistence.chunking import MOST_BYTES, chunks
+from driftrecall.models.registry import DEFAULT_STRATEGY
 from driftrecall.models.stream import Stream
 from driftrecall.topics.storage.journal import Setup
 
 _REHEARSAL_RECORDS, _REHEARSAL_PERIOD = 2_400, 600
 _WITH_VECTORS = _REHEARSAL_RECORDS - 200  # From this record on.
+_LATE = 2 * _REHEARSAL_PERIOD + 300  # This record's label comes after its concept has gone.
+_MANY_CLASSES = 50
 
 
 def prepare(config: WorkerConfig) -> tuple[Setup, bytes | None]:
@@ -37,7 +40,7 @@ def prepare(config: WorkerConfig) -> tuple[Setup, bytes | None]:
 
 
 def rehearse(setup: Setup, explain: int) -> None:
-    """Takes a stream through drifts, refits and a correction, so that no record waits for numba."""
+    """Takes a stream through all that a loop can meet, so that no record waits for numba."""
     rng = random.Random(0)
     records = []
     for number in range(_REHEARSAL_RECORDS):
@@ -55,7 +58,12 @@ def rehearse(setup: Setup, explain: int) -> None:
     # Records that waited for a default label would reach no loop that learns.
     at_once = setup.settings | {"default_label": None, "default_label_after": None}
     stream = Stream(strategy=setup.strategy, settings=at_once)
+    late, records[_LATE].label = Label(id=_LATE, label=records[_LATE].label or 0), None
     last = Label(id=_REHEARSAL_RECORDS - 1, label=int(not records[-1].label), correction=True)
-    stream.process([*records, last], explain)
-    Stream.load(stream.dump()).process(records[:10], explain)
+    stream.process([*records, late, last], explain)
+    stream = Stream.load(stream.dump())
+    stream.process(records[:10], explain)
+    if setup.strategy == DEFAULT_STRATEGY:  # Another may take only two classes.
+        kinds = rng.choices(range(_MANY_CLASSES), k=4 * _MANY_CLASSES)
+        stream.process([Record(text=f"kind{kind}", label=kind) for kind in kinds], explain)
     next(chunks(bytes(2 * MOST_BYTES)))

@@ -53,6 +53,11 @@ def small_part(function: Function) -> Function:
     return _part(function, forceinline=True)
 
 
+def separate_part(function: Callable[..., Any]) -> Any:
+    """What numba makes of a `part_on_demand`: machine code that only other such code can call."""
+    return _cached(function, _nrt=False, no_cpython_wrapper=True)
+
+
 def unchecked(loop: Function) -> Function:
     """The loop without numba's look at its arguments, which costs half a microsecond an array.
 

@@ -5,6 +5,7 @@ It counts the heaviest concept and the stream's forest. The short-term memory na
 
 from driftrecall.models.jit.arrays import Floats
 from driftrecall.models.jit.compiled import part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.encoding import NUMBER_EXTRAS, Inputs, is_encoded
 from driftrecall.models.recall.inputs.layout import VOID, Layout, features_of
 from driftrecall.models.recall.learners.blend import FOREST, weight_of_learner
@@ -16,7 +17,7 @@ from driftrecall.models.recall.memory import Memory, Scratch
 from driftrecall.models.steps import NONE, Answers, Steps
 
 
-@part_of_loop
+@part_on_demand
 def weigh_inputs(
     memory: Memory, scratch: Scratch, lane: int, probabilities: Floats, blend: bool
 ) -> None:
@@ -50,7 +51,7 @@ def weigh_inputs(
             odds[line, at] *= weight
 
 
-@part_of_loop
+@part_on_demand
 def credit_features(
     layout: Layout, steps: Steps, step: int, inputs: Inputs, odds: Floats, answers: Answers
 ) -> None:

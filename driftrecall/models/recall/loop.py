@@ -1,6 +1,7 @@
 """The compiled loop. It takes steps until they end, or one needs what only Python can do."""
 
 from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.jit.references import by_reference
 from driftrecall.models.recall.detector.evidence import likelihood, weigh_label
 from driftrecall.models.recall.detector.hints import (
@@ -38,9 +39,13 @@ from driftrecall.models.recall.learners.label_history import (
 from driftrecall.models.recall.learners.neighbours import can_remember
 from driftrecall.models.recall.learners.notes import NOTE_COLUMNS, column_of, weigh_rest
 from driftrecall.models.recall.learners.pairs import has_spares
-from driftrecall.models.recall.learners.rates import note_rates
+from driftrecall.models.recall.learners.rates import has_rates, note_rates
 from driftrecall.models.recall.learners.registry import TREES
-from driftrecall.models.recall.learners.reliability import believe_label, count_record
+from driftrecall.models.recall.learners.reliability import (
+    believe_label,
+    count_record,
+    has_corrections,
+)
 from driftrecall.models.recall.learners.stacking import WEIGHT, best_of
 from driftrecall.models.recall.memory import Memory, Scratch, Workspace
 from driftrecall.models.recall.predicting import (
@@ -101,7 +106,8 @@ def run_steps(
         if action == RETRACT:
             return NEEDS_CORRECTING, step
         if action == NOTICE:
-            note_rates(memory.rates, steps, step, True, False)
+            if has_rates(memory.rates):
+                note_rates(memory.rates, steps, step, True, False)
         elif action == CONTEXT:
             row_read = NONE
             if options.context:
@@ -129,7 +135,7 @@ def run_steps(
                 row_read, stop = NONE, decide(memory, scratch, steps.label[step])
             else:
                 row_read, stop = NONE, _teach_past_owner(memory, scratch, steps, step, owner)
-        if action == LEARN and stop != NEEDS_CONCEPT:
+        if action == LEARN and stop != NEEDS_CONCEPT and has_rates(memory.rates):
             note_rates(memory.rates, steps, step, not options.default_label, True)
         if stop != QUIET:
             return stop, step
@@ -203,17 +209,18 @@ def _weigh(
         weigh_rest(notes, said)
         column = column_of(notes, truth)
     believe_label(memory.reliability, notes, column, said, believed)
+    if has_corrections(memory.reliability):
+        count_record(memory.reliability, truth, truth)
     # A class's first run tells whom to trust only where the learners know it and still doubt.
     run = opening_run(memory.history, truth)
     if run < SORTED_RUN or (run > LEARNT_RUN and said[column] < _SURE):
         train_blend(memory.blend, notes, opinions, said, believed, scratch.for_blend)
-    count_record(memory.reliability, truth, truth)
     if memory.forest.refits[0]:
         in_concept = memory.concepts.stack[leader, WEIGHT, TREES]
         note_sway(memory.blend, notes, in_concept, column, said)
 
 
-@part_of_loop
+@part_on_demand
 def _teach_past_owner(memory: Memory, scratch: Scratch, steps: Steps, step: int, owner: int) -> int:
     """Such a label says nothing of the present, so the detector never hears of it."""
     for lane in range(len(memory.concepts.about)):
@@ -233,7 +240,8 @@ def _widen(memory: Memory, scratch: Scratch, steps: Steps, step: int) -> None:
     observe_numbers(memory.layout, steps, step)
     if admitted:
         encode(memory.layout, steps, step, scratch.inputs, scratch.point)
-    prepare_to_learn(memory.metric, scratch.inputs)
+    if len(memory.metric.about):
+        prepare_to_learn(memory.metric, scratch.inputs)
 
 
 @part_of_loop

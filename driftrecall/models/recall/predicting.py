@@ -33,7 +33,7 @@ from driftrecall.models.recall.learners.concepts import (
 from driftrecall.models.recall.learners.label_history import HISTORY_OPINIONS
 from driftrecall.models.recall.learners.neighbours import vote
 from driftrecall.models.recall.learners.notes import REST, condense
-from driftrecall.models.recall.learners.rates import give_rates
+from driftrecall.models.recall.learners.rates import give_rates, has_rates
 from driftrecall.models.recall.learners.registry import BAYES
 from driftrecall.models.recall.learners.stacking import best_of, join, softmax, to_opinion
 from driftrecall.models.recall.learners.trees import score
@@ -51,7 +51,8 @@ def read(memory: Memory, scratch: Scratch, steps: Steps, step: int) -> None:
     for opinion in range(HISTORY_OPINIONS):
         for label in range(shared.shape[1]):
             shared[opinion, label] = memory.history.opinions[opinion, label]
-    vote(memory.window, scratch.point, scratch.search, shared[HISTORY_OPINIONS])
+    if memory.window.given[0]:
+        vote(memory.window, scratch.point, scratch.search, shared[HISTORY_OPINIONS])
     appraise(memory.concepts, leader_of(memory.reigns), scratch.inputs, 0, shared, scratch.verdicts)
 
 
@@ -133,7 +134,7 @@ def blended_opinions(memory: Memory) -> int:
     """A stream pays for no opinion that it lacks. Plain text has no rates, and few have vectors."""
     if has_learnt(memory.metric):
         return NOTES
-    return NOTES - 1 if len(memory.rates.clock) else FOREST
+    return NOTES - 1 if has_rates(memory.rates) else FOREST
 
 
 @part_of_loop
@@ -174,7 +175,7 @@ def _take_notes(
         for opinion in range(SHARED_OPINIONS):
             notes[SHARED + opinion, label] = scratch.shared[opinion, label]
     to_opinion(notes[MIXTURE, :classes])
-    if len(memory.rates.clock):
+    if has_rates(memory.rates):
         score(memory.forest, 0, scratch.inputs.columns[0], scratch.probabilities)
         for label in range(classes):
             notes[FOREST, label] = scratch.probabilities[label]

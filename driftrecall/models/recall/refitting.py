@@ -9,6 +9,7 @@ import numpy as np
 
 from driftrecall.models.jit.arrays import Ints
 from driftrecall.models.jit.compiled import part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.detector.reigns import leader_of
 from driftrecall.models.recall.growth import with_trees
 from driftrecall.models.recall.inputs.layout import categorical_columns, has_words
@@ -90,7 +91,7 @@ def _metric_is_due(memory: Memory) -> bool:
     return bool(due_space(memory.metric) >= 0 and not memory.recent.tally[0]["held"])
 
 
-@part_of_loop
+@part_on_demand
 def _stream_is_due(memory: Memory) -> bool:
     labels, sway = memory.examples.tally[0]["given"], memory.blend.sway[0]
     if _is_alone(memory):
@@ -98,7 +99,7 @@ def _stream_is_due(memory: Memory) -> bool:
     return _is_due(memory.forest.unfitted[0], labels, sway, _pace(memory, _STREAM_PACE))
 
 
-@part_of_loop
+@part_on_demand
 def _leader_is_due(memory: Memory) -> bool:
     leader = leader_of(memory.reigns)
     unfitted, about = memory.concepts.models.trees.unfitted[leader], memory.concepts.about[leader]

@@ -2,6 +2,7 @@
 
 from driftrecall.models.jit.arrays import Singles
 from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop, small_part
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.detector.evidence import CHALLENGER, drop_case
 from driftrecall.models.recall.detector.recent import hold, let_go, line_of
 from driftrecall.models.recall.detector.reigns import count_label, leader_of
@@ -11,7 +12,7 @@ from driftrecall.models.recall.learners.boosting.examples import add_example, no
 from driftrecall.models.recall.learners.concepts import appraise, note_use, restart, train
 from driftrecall.models.recall.learners.label_history import note_label
 from driftrecall.models.recall.learners.neighbours import remember
-from driftrecall.models.recall.learners.pairs import erase_pairs
+from driftrecall.models.recall.learners.pairs import erase_pairs, has_pairs
 from driftrecall.models.recall.learners.registry import TREES, erase_each
 from driftrecall.models.recall.learners.trees import can_answer, count_unfitted
 from driftrecall.models.recall.memory import Memory, Scratch, Workspace
@@ -48,7 +49,7 @@ def keep_example(memory: Memory, columns: Singles, record: int, concept: int, tr
     count_unfitted(memory.forest, 0)
 
 
-@part_of_loop
+@part_on_demand
 def release(memory: Memory, scratch: Scratch, just_read: bool) -> None:
     """Train the leader on the held records."""
     concepts, leader, verdicts = memory.concepts, leader_of(memory.reigns), scratch.verdicts
@@ -63,12 +64,13 @@ def release(memory: Memory, scratch: Scratch, just_read: bool) -> None:
         keep_example(memory, ring.inputs.columns[line], record, id, truth)
         if can_answer(concepts.models.trees, leader, verdicts.joined.shape[1]):
             note_answer(memory.examples, verdicts.scores[leader, TREES])
-        _observe_vectors(memory, ring.inputs.vectors[line, RAW], truth, scratch.for_metric[0])
+        if len(memory.metric.about):
+            _observe_vectors(memory, ring.inputs.vectors[line, RAW], truth, scratch.for_metric[0])
         train(concepts, leader, ring.inputs, line, truth, verdicts)
     let_go(memory.recent)
 
 
-@part_of_loop
+@part_on_demand
 def _observe_vectors(memory: Memory, vectors: Singles, truth: int, spare: Singles) -> None:
     sums, leader = memory.concepts.models.prototypes.sums, leader_of(memory.reigns)
     for space in range(len(vectors)):
@@ -76,7 +78,7 @@ def _observe_vectors(memory: Memory, vectors: Singles, truth: int, spare: Single
             observe(memory.metric, space, vectors[space], sums[leader, RAW, space, :, truth], spare)
 
 
-@part_of_loop
+@part_on_demand
 def dismiss_challenger(memory: Memory, records: int) -> None:
     """Blank the challenger, which has learnt from none but so many of the last records.
 
@@ -85,7 +87,8 @@ def dismiss_challenger(memory: Memory, records: int) -> None:
     concepts, recent = memory.concepts, memory.recent
     for age in range(records, 0, -1):
         erase_each(concepts.models, CHALLENGER, recent.ring.inputs, line_of(recent, age))
-        erase_pairs(concepts.models.pairs, CHALLENGER, recent.ring.inputs, line_of(recent, age))
+        if has_pairs(concepts.models.pairs):
+            erase_pairs(concepts.models.pairs, CHALLENGER, recent.ring.inputs, line_of(recent, age))
     restart(concepts, CHALLENGER, leader_of(memory.reigns))
     drop_case(memory.evidence, CHALLENGER)
 

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from driftrecall.models.features.scanner import Rows
 from driftrecall.models.features.slots import place_of
 from driftrecall.models.jit.arrays import Bytes, Fields, Floats, Ints, Keys, Singles
-from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop, small_part
+from driftrecall.models.jit.compiled import compiled_in_place, small_part
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.jit.spans import span
 from driftrecall.models.shift.histories import (
     BLOCK,
@@ -210,7 +211,7 @@ def _category_cell(owners: Floats, key: np.uint64) -> np.uint64:
     return home
 
 
-@part_of_loop
+@part_on_demand
 def _count_numbers(tallies: Tallies, line: int, counts: Bytes) -> None:
     field, edges = tallies.fields[line], tallies.marks[line]
     sample = tallies.sample[line, : field["sampled"]]

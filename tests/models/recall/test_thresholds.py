@@ -111,8 +111,10 @@ def test_a_new_leader_is_reviewed_sooner_than_a_recalled_one(concepts, review_at
     ("agreed", "loss", "equivalent"), [(91, 1.9, True), (89, 1.9, False), (91, 2.1, False)]
 )
 def test_equivalent_concepts_agree_and_fit_as_well(agreed, loss, equivalent, monkeypatch):
-    monkeypatch.setattr(judging, "_try", lambda *_: (-loss, agreed))
-    records = no_recent().ring._replace(shared=np.zeros((100, 4, 2), np.float32))
+    said, outcome = np.tile([0.5, 0.5], (100, 1)), np.zeros(100, no_recent().ring.outcome.dtype)
+    outcome["predicted"][agreed:], outcome["log_likelihood"] = 1, math.log(0.5) + loss / 100
+    monkeypatch.setattr(judging, "hindsight", lambda *_: [said])
+    records = no_recent().ring._replace(outcome=outcome)
     assert judging.fit(blank_concepts(Sizes(1, 2, 2, 0)), [0], records).equivalent == [equivalent]
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrecall.models.jit.arrays import Fields, Floats, resized
+from driftrecall.models.jit.arrays import Fields, Floats, Ints, resized
 from driftrecall.models.jit.compiled import part_of_loop, small_part
 from driftrecall.models.steps import NONE
 
@@ -36,6 +36,12 @@ def no_evidence(lanes: int) -> Evidence:
 @part_of_loop
 def likelihood(probabilities: Floats, truth: int) -> float:
     return float((1 - _LABEL_NOISE) * probabilities[truth] + _LABEL_NOISE / len(probabilities))
+
+
+def log_likelihood(said: Floats, truths: Ints) -> float:
+    """Of many records, with one line of probabilities each."""
+    given = said[np.arange(len(said)), truths]
+    return float(np.log((1 - _LABEL_NOISE) * given + _LABEL_NOISE / said.shape[1]).sum())
 
 
 @part_of_loop

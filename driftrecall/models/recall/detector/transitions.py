@@ -190,13 +190,9 @@ class Transition:
 
     def _is_only_balance(self) -> bool:
         """Whether the winner would not have won, had the leader known the classes' new shares."""
-        ensemble, memory, count = (
-            self._ensemble,
-            self._ensemble.memory,
-            self._ensemble.records_in_doubt,
-        )
-        records, verdicts = latest(memory.recent, count), ensemble.scratch.verdicts
-        gain = gain_by_balance(memory.concepts, ensemble.leader, records, verdicts)
+        ensemble, memory = self._ensemble, self._ensemble.memory
+        count = ensemble.records_in_doubt
+        gain = gain_by_balance(memory.concepts, ensemble.leader, latest(memory.recent, count))
         # The allowance for swings is a guess at the same thing, and must not count twice.
         unallowed = gain - count * memory.evidence.allowance[0]
         return bool(memory.evidence.cusum.max() - independence(memory.history) * unallowed < SWITCH)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from driftrecall.models.jit.arrays import Fields, Ints, Keys, Singles
 from driftrecall.models.jit.compiled import part_of_loop, small_part
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.layout import (
     BIAS,
     CONJUNCTION_ROWS,
@@ -128,7 +129,7 @@ def _encode_words(layout: Layout, steps: Steps, step: int, inputs: Inputs) -> No
     inputs.sections[0]["counted"], inputs.sections[0]["linear"] = words, words + 1
 
 
-@part_of_loop
+@part_on_demand
 def _encode_features(layout: Layout, steps: Steps, step: int, inputs: Inputs, point: Point) -> None:
     rows, values, used = inputs.row[0], inputs.value[0], layout.used[0]
     # In locals, or each write would have them fetched anew.
@@ -231,7 +232,7 @@ def _encode_context(layout: Layout, steps: Steps, step: int, inputs: Inputs) -> 
     sections["end"] = at
 
 
-@part_of_loop
+@part_on_demand
 def _encode_columns(layout: Layout, steps: Steps, step: int, inputs: Inputs) -> None:
     columns, scaled, sections = inputs.columns[0], inputs.scaled[0], inputs.sections[0]
     for column in range(layout.used[0]["columns"]):

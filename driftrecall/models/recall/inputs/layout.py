@@ -19,6 +19,7 @@ from driftrecall.models.jit.arrays import (
     resized,
 )
 from driftrecall.models.jit.compiled import part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.jit.spans import span
 from driftrecall.models.recall.inputs.numbers import BINS, Numbers, no_numbers, observe
 from driftrecall.models.steps import CATEGORY, NONE, NUMBER, WORD, Steps
@@ -208,7 +209,7 @@ def _give_row(layout: Layout, slot: np.uint64) -> None:
     used["rows"] += 1
 
 
-@part_of_loop
+@part_on_demand
 def _column(layout: Layout, field: np.uint64, kind: int) -> int:
     used = layout.used[0]
     for column in range(used["columns"]):

@@ -14,6 +14,7 @@ import numpy as np
 
 from driftrecall.models.jit.arrays import Fields, Singles, resized
 from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.encoding import PULL, RAW, Inputs
 
 # It is refitted when its labels have grown by this share, but within these many labels.
@@ -75,7 +76,7 @@ def due_space(metric: Metric) -> int:
     return -1
 
 
-@part_of_loop
+@part_on_demand
 def prepare_to_learn(metric: Metric, inputs: Inputs) -> None:
     """Tames each vector in the first line of `inputs`, and fills in its pull."""
     for space in range(len(metric.about)):

@@ -10,6 +10,7 @@ import numpy as np
 
 from driftrecall.models.jit.arrays import Fields, Floats
 from driftrecall.models.jit.compiled import part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.sampling import reservoir_place
 
 BINS = 16  # Few enough for a young concept to fill.
@@ -84,7 +85,7 @@ def standardise(numbers: Numbers, field: int, value: float) -> tuple[float, floa
     )
 
 
-@part_of_loop
+@part_on_demand
 def observe(numbers: Numbers, field: int, value: float) -> None:
     profile, sample = numbers.profile[field], numbers.sample[field]
     value = clip(value, _LARGEST)

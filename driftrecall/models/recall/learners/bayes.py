@@ -11,10 +11,19 @@ from numpy.typing import NDArray
 
 from driftrecall.models.jit.arrays import Flags, Floats, Ints
 from driftrecall.models.jit.compiled import part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.encoding import Inputs
 from driftrecall.models.recall.inputs.layout import VOID
 from driftrecall.models.recall.learners.pair_lists import PairList
-from driftrecall.models.recall.learners.pairs import CHUNK, DENSE, END, find_pair, has_pairs, meet
+from driftrecall.models.recall.learners.pairs import (
+    CHUNK,
+    DENSE,
+    END,
+    Pairs,
+    find_pair,
+    has_pairs,
+    meet,
+)
 from driftrecall.models.recall.learners.sizes import Sizes
 
 BY_ROW = 2
@@ -159,7 +168,7 @@ def recount(bayes: Bayes, lane: int, pairs: PairList) -> None:
     bayes.rows_seen[lane] = np.count_nonzero(in_use)
 
 
-@part_of_loop
+@part_on_demand
 def _appraise_pairs(models: Any, lane: int, rows: NDArray[np.uint32], evidence: Floats) -> None:
     newest, older, chunks = models.pairs.newest[lane], models.pairs.older, models.pairs.chunks
     records = models.bayes.totals[lane, _RECORDS]
@@ -186,7 +195,12 @@ def _add(models: Any, lane: int, row: int, label: int, more: int) -> None:
     if label < DENSE:
         models.bayes.counts[lane, row, label] += np.int64(more)
     else:
-        models.pairs.chunks[meet(models.pairs, lane, row, label)]["count"] += np.int64(more)
+        _add_to_pair(models.pairs, lane, np.int64(row), label, more)
+
+
+@part_on_demand
+def _add_to_pair(pairs: Pairs, lane: int, row: Any, label: int, more: int) -> None:
+    pairs.chunks[meet(pairs, lane, row, label)]["count"] += np.int64(more)
 
 
 @part_of_loop

@@ -12,6 +12,7 @@ import numpy as np
 
 from driftrecall.models.jit.arrays import Floats, Singles
 from driftrecall.models.jit.compiled import part_of_loop, small_part
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.learners.concepts import OWN_OPINIONS, SHARED_OPINIONS
 from driftrecall.models.recall.learners.rates import RATE_OPINIONS
 from driftrecall.models.recall.learners.registry import TREES
@@ -98,7 +99,7 @@ def train_blend(
         covariance[one, one] += _WANDERING * int(covariance[one, one] < _FIRST_VARIANCE)
 
 
-@part_of_loop
+@part_on_demand
 def note_sway(
     blend: Blend, notes: Singles, in_concept: float, truth: int, probabilities: Floats
 ) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from driftrecall.models.jit.arrays import Fields, Floats, Ints, Singles, copied_into, resized
 from driftrecall.models.jit.compiled import part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.encoding import Inputs
 from driftrecall.models.recall.inputs.layout import MAX_CONTEXT_NUMBERS
 from driftrecall.models.recall.inputs.sampling import reservoir_place
@@ -144,7 +145,7 @@ def reshaped(concepts: Concepts, sizes: Sizes) -> Concepts:
     return with_pairs(result, pairs_with_sizes(concepts.models.pairs, sizes))
 
 
-@part_of_loop
+@part_on_demand
 def appraise(
     concepts: Concepts, lane: int, inputs: Inputs, line: int, shared: Singles, verdicts: Verdicts
 ) -> None:
@@ -161,7 +162,7 @@ def appraise(
     join(concepts.stack[lane], opinions, OPINIONS, verdicts.joined[lane])
 
 
-@part_of_loop
+@part_on_demand
 def train(
     concepts: Concepts, lane: int, inputs: Inputs, line: int, truth: int, verdicts: Verdicts
 ) -> None:

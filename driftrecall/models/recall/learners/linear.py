@@ -6,6 +6,7 @@ import numpy as np
 
 from driftrecall.models.jit.arrays import Floats, Ints, Singles
 from driftrecall.models.jit.compiled import part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.encoding import Inputs
 from driftrecall.models.recall.inputs.layout import VOID
 from driftrecall.models.recall.learners.pairs import (
@@ -113,7 +114,7 @@ def share_in_merge(linear: Linear, lane: int, other: Linear, rows: Ints) -> Sing
     return np.asarray(np.divide(theirs, own + theirs, out=np.zeros_like(own), where=theirs > 0))
 
 
-@part_of_loop
+@part_on_demand
 def _appraise_pairs(pairs: Pairs, lane: int, inputs: Inputs, line: int, scores: Floats) -> None:
     newest, older, chunks = pairs.newest[lane], pairs.older, pairs.chunks
     for label in range(DENSE, len(scores)):
@@ -128,7 +129,7 @@ def _appraise_pairs(pairs: Pairs, lane: int, inputs: Inputs, line: int, scores: 
             chunk = older[chunk]
 
 
-@part_of_loop
+@part_on_demand
 def _move_pairs(pairs: Pairs, lane: int, row: int, truth: int, step: float, errors: Floats) -> None:
     """A row has weights only for the classes that it has come with. More gained no accuracy."""
     chunk, older, chunks, met = pairs.newest[lane, row], pairs.older, pairs.chunks, truth < DENSE

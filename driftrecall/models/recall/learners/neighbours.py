@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from driftrecall.models.jit.arrays import Ints, Keys, Singles, compacted, resized, ring_size
 from driftrecall.models.jit.compiled import part_of_loop, small_part
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.encoding import MAX_DIMENSIONS, Point
 from driftrecall.models.recall.learners.stacking import to_opinion
 
@@ -69,7 +70,7 @@ def can_remember(window: Window) -> bool:
     return bool(min(window.given[0], _WINDOW - 1) < len(window.label))
 
 
-@part_of_loop
+@part_on_demand
 def remember(window: Window, point: Point, record: int, label: int) -> None:
     at = window.given[0] % _WINDOW
     window.given[0] += 1
@@ -86,12 +87,10 @@ def relabel_neighbour(window: Window, record: int, label: int) -> None:
             window.label[at] = label
 
 
-@part_of_loop
+@part_on_demand
 def vote(window: Window, point: Point, search: Search, opinion: Singles) -> None:
-    """The opinion of the nearest records, if there are any. Nearer ones weigh more."""
+    """The opinion of the nearest records, of which there must be one. Nearer ones weigh more."""
     count = window.given[0]
-    if not count:
-        return
     distance, nearest = search.distance[: min(count, _WINDOW)], search.nearest
     _measure(window, point, distance)
     found = _find_nearest(distance, (count - 1) % _WINDOW, nearest)

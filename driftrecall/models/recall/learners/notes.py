@@ -9,6 +9,7 @@ import math
 
 from driftrecall.models.jit.arrays import Floats, Singles
 from driftrecall.models.jit.compiled import part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.learners.blend import NOTES, Blend
 
 REST = 32  # Their column. With no more classes than this, each has its own, and the key is zeros.
@@ -18,7 +19,7 @@ NOTE_LINES, NOTE_COLUMNS = KEY + 1, REST + 1
 _LEAST_SHARE = 1e-100  # So that the rest always have a mean.
 
 
-@part_of_loop
+@part_on_demand
 def condense(
     blend: Blend, whole: Singles, opinions: int, said: Floats, notes: Singles, spare: Floats
 ) -> None:
@@ -53,7 +54,7 @@ def column_of(notes: Singles, label: int) -> int:
     return REST
 
 
-@part_of_loop
+@part_on_demand
 def weigh_rest(notes: Singles, said: Floats) -> None:
     """`said` is by column, and has taken the rest for a single class."""
     total = 0.0

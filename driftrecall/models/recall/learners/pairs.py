@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from driftrecall.models.jit.arrays import Fields, Ints, resized
 from driftrecall.models.jit.compiled import part_of_loop, small_part
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.encoding import Inputs
 from driftrecall.models.recall.learners.sizes import Sizes
 
@@ -109,10 +110,10 @@ def count_of(pairs: Pairs, lane: int, row: int) -> int:
     return total
 
 
-@part_of_loop
+@part_on_demand
 def erase_pairs(pairs: Pairs, lane: int, inputs: Inputs, line: int) -> None:
     """Of one record's rows."""
-    for at in range(inputs.sections[line]["context"] if has_pairs(pairs) else 0):
+    for at in range(inputs.sections[line]["context"]):
         row = inputs.row[line, at]
         chunk, pairs.newest[lane, row] = pairs.newest[lane, row], END
         while chunk != END:

@@ -11,6 +11,7 @@ import numpy as np
 
 from driftrecall.models.jit.arrays import Floats, Ints, Singles
 from driftrecall.models.jit.compiled import part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.encoding import MAX_SCALED, Inputs
 from driftrecall.models.recall.learners.sizes import Sizes
 from driftrecall.models.recall.learners.stacking import softmax
@@ -54,23 +55,9 @@ def appraise(own: int, models: Any, lane: int, inputs: Inputs, line: int, scores
 def train(
     own: int, models: Any, lane: int, inputs: Inputs, line: int, truth: int, scores: Floats
 ) -> None:
-    plane, errors, count = models.plane, scores[own], inputs.sections[line]["scaled"]
-    if not count:
-        return
-    by_noise, squared_error = _NOISE / len(errors), 0.0
-    meant = 1 - by_noise / math.exp(errors[truth])  # The chance that this label is no noise.
-    for label in range(len(errors)):
-        probability = (math.exp(errors[label]) - by_noise) / (1 - _NOISE)
-        errors[label] = meant * (int(label == truth) - probability)
-        squared_error += errors[label] ** 2 / 2
-    plane.squares[lane] = plane.squares[lane] * _MEMORY + squared_error
-    rate = _RATE / math.sqrt(plane.squares[lane] + 1)
-    weights, values = plane.weights[lane], inputs.scaled[line]
-    for label in range(len(errors)):
-        step = np.float32(rate * errors[label])
-        weights[_BIAS, label] += step
-        for column in range(count):
-            weights[column, label] += step * values[column]
+    count = inputs.sections[line]["scaled"]
+    if count:
+        _turn(models.plane, lane, inputs.scaled[line, :count], truth, scores[own])
 
 
 @part_of_loop
@@ -101,3 +88,22 @@ def explain(
 
 def merge(plane: Plane, lane: int, other: Plane, rows: Ints) -> None:
     """The lane's own boundary stays, since it has followed the latest labels."""
+
+
+@part_on_demand
+def _turn(plane: Plane, lane: int, values: Singles, truth: int, errors: Floats) -> None:
+    """`errors` come as the scores that `appraise` gave."""
+    by_noise, squared_error = _NOISE / len(errors), 0.0
+    meant = 1 - by_noise / math.exp(errors[truth])  # The chance that this label is no noise.
+    for label in range(len(errors)):
+        probability = (math.exp(errors[label]) - by_noise) / (1 - _NOISE)
+        errors[label] = meant * (int(label == truth) - probability)
+        squared_error += errors[label] ** 2 / 2
+    plane.squares[lane] = plane.squares[lane] * _MEMORY + squared_error
+    rate = _RATE / math.sqrt(plane.squares[lane] + 1)
+    weights = plane.weights[lane]
+    for label in range(len(errors)):
+        step = np.float32(rate * errors[label])
+        weights[_BIAS, label] += step
+        for column in range(len(values)):
+            weights[column, label] += step * values[column]

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftrecall.models.jit.arrays import Floats, Ints, Singles
-from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop
+from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop, small_part
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.encoding import PULL, RAW, Inputs
 from driftrecall.models.recall.inputs.metric import Metric, pull
 from driftrecall.models.recall.learners.sizes import Sizes
@@ -38,23 +39,18 @@ def blank(sizes: Sizes) -> Prototypes:
 
 @part_of_loop
 def appraise(own: int, models: Any, lane: int, inputs: Inputs, line: int, scores: Floats) -> None:
-    prototypes, totals = models.prototypes, scores[own]
-    for label in range(len(totals)):
-        totals[label] = 0
-    # A stored concept lacks the spaces and dimensions that came after it.
-    for space in range(prototypes.scale.shape[1]):
-        vector, scale = inputs.vectors[line, RAW, space], prototypes.scale[lane, space]
-        for at in range(prototypes.sums.shape[3] if vector[0] else 0):
-            pulls, value = prototypes.sums[lane, PULL, space, at], vector[at]
-            for label in range(len(totals)):
-                totals[label] += value * pulls[label] * scale[label]
+    for label in range(scores.shape[1]):
+        scores[own, label] = 0
+    if _has_spaces(models.prototypes):
+        _project(models.prototypes, lane, inputs, line, scores[own])
 
 
 @part_of_loop
 def train(
     own: int, models: Any, lane: int, inputs: Inputs, line: int, truth: int, scores: Floats
 ) -> None:
-    _count(models.prototypes, lane, inputs.vectors[line], truth, _MEMORY, 1.0)
+    if _has_spaces(models.prototypes):
+        _count(models.prototypes, lane, inputs.vectors[line], truth, _MEMORY, 1.0)
 
 
 @part_of_loop
@@ -100,7 +96,23 @@ def measure_anew(prototypes: Prototypes, metric: Metric, space: int, spare: Sing
                 _rescale(prototypes, lane, space, label)
 
 
-@part_of_loop
+@small_part
+def _has_spaces(prototypes: Prototypes) -> bool:
+    return bool(prototypes.scale.shape[1])
+
+
+@part_on_demand
+def _project(prototypes: Prototypes, lane: int, inputs: Inputs, line: int, totals: Floats) -> None:
+    # A stored concept lacks the spaces and dimensions that came after it.
+    for space in range(prototypes.scale.shape[1]):
+        vector, scale = inputs.vectors[line, RAW, space], prototypes.scale[lane, space]
+        for at in range(prototypes.sums.shape[3] if vector[0] else 0):
+            pulls, value = prototypes.sums[lane, PULL, space, at], vector[at]
+            for label in range(len(totals)):
+                totals[label] += value * pulls[label] * scale[label]
+
+
+@part_on_demand
 def _count(
     prototypes: Prototypes, lane: int, vectors: Singles, label: int, kept: float, sign: float
 ) -> None:

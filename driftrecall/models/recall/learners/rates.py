@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driftrecall.models.jit.arrays import Floats, Ints, Singles, arrays_of, compacted, resized
-from driftrecall.models.jit.compiled import part_of_loop
+from driftrecall.models.jit.compiled import part_of_loop, small_part
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.layout import features_of, slot_of
 from driftrecall.models.recall.learners.shortlists import Shifts, make_place, place_of, places_for
 from driftrecall.models.steps import CATEGORY, NONE, Steps
@@ -60,26 +61,31 @@ def rates_with_room(rates: Rates, slots: int, classes: int) -> Rates:
 
 
 def keep_rates(rates: Rates, slots: Ints) -> Rates:
-    if not len(rates.clock):
+    if not has_rates(rates):
         return rates
     lines = np.concatenate(([_STREAM], 1 + slots))
     return Rates._make([rates.overall, *(compacted(each, lines) for each in arrays_of(rates)[1:])])
 
 
-@part_of_loop
+@small_part
+def has_rates(rates: Rates) -> bool:
+    """Plain text has none."""
+    return len(rates.clock) > 0
+
+
+@part_on_demand
 def note_rates(rates: Rates, steps: Steps, step: int, is_news: bool, is_learnt: bool) -> None:
     """A label is news when it arrives. Where records wait for a default, it is learnt later."""
-    if len(rates.clock):
-        now, truth = steps.clock[step], steps.label[step]
-        _note(rates, _STREAM, rates.overall, now, truth if is_news else NONE, is_learnt)
-        for entry in features_of(steps, step):
-            if steps.kind[slot_of(steps, entry)] == CATEGORY:
-                line = 1 + steps.slot[entry]
-                place = _place_in(rates, line, truth) if is_news else NONE
-                _note(rates, line, rates.counts[line], now, place, is_learnt)
+    now, truth = steps.clock[step], steps.label[step]
+    _note(rates, _STREAM, rates.overall, now, truth if is_news else NONE, is_learnt)
+    for entry in features_of(steps, step):
+        if steps.kind[slot_of(steps, entry)] == CATEGORY:
+            line = 1 + steps.slot[entry]
+            place = _place_in(rates, line, truth) if is_news else NONE
+            _note(rates, line, rates.counts[line], now, place, is_learnt)
 
 
-@part_of_loop
+@part_on_demand
 def give_rates(
     rates: Rates, steps: Steps, step: int, of_records: bool, opinions: Singles, shares: Floats
 ) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from driftrecall.models.jit.arrays import Floats, Singles
 from driftrecall.models.jit.compiled import part_of_loop, small_part
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.learners.notes import KEY, REST
 from driftrecall.models.recall.learners.shortlists import (
     PLACES,
@@ -48,18 +49,17 @@ def reliability_with_classes(reliability: Reliability, classes: int) -> Reliabil
     return shortlists_with_classes(reliability, classes)
 
 
-@part_of_loop
+@part_on_demand
 def count_record(reliability: Reliability, first: int, final: int) -> None:
     """With two labels, it takes the place of a record that was counted as right."""
-    if has_corrections(reliability):
-        counts, shifts = reliability.counts, reliability.shifts
-        own = place_of(shifts[first], first)
-        if first != final and own != NONE:
-            counts[first, own] = max(counts[first, own] - 1, 0.0)
-        for place in range(counts.shape[1]):
-            counts[final, place] *= 1 - 1 / _REMEMBERED
-        place = make_place(shifts[final], counts[final], first)
-        counts[final, place] += 1
+    counts, shifts = reliability.counts, reliability.shifts
+    own = place_of(shifts[first], first)
+    if first != final and own != NONE:
+        counts[first, own] = max(counts[first, own] - 1, 0.0)
+    for place in range(counts.shape[1]):
+        counts[final, place] *= 1 - 1 / _REMEMBERED
+    place = make_place(shifts[final], counts[final], first)
+    counts[final, place] += 1
 
 
 @part_of_loop
@@ -70,10 +70,19 @@ def believe_label(
 
     These go by the columns of the record's notes, and so does the label, which is `given`.
     """
-    total, key = 0.0, notes[KEY]
     for column in range(len(believed)):
         believed[column] = int(column == given)
-        if has_corrections(reliability) and given != REST and column != REST:
+    if has_corrections(reliability) and given != REST:
+        _doubt(reliability, notes, given, expected, believed)
+
+
+@part_on_demand
+def _doubt(
+    reliability: Reliability, notes: Singles, given: int, expected: Floats, believed: Floats
+) -> None:
+    total, key = 0.0, notes[KEY]
+    for column in range(len(believed)):
+        if column != REST:
             odds = _odds(reliability, column + int(key[column]), given + int(key[given]))
             believed[column] = (expected[column] + 1e-12) * odds
         total += believed[column]

@@ -9,6 +9,7 @@ import numpy as np
 
 from driftrecall.models.jit.arrays import Fields, Floats, Ints, Singles, arrays_of
 from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop, small_part
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.jit.references import by_reference
 from driftrecall.models.recall.inputs.encoding import Inputs
 from driftrecall.models.recall.learners.sizes import Sizes
@@ -62,10 +63,16 @@ def count_unfitted(forest: Forest, lane: int) -> None:
 def score(forest: Forest, lane: int, values: Singles, scores: Floats) -> None:
     for label in range(len(scores)):
         scores[label] = 0
+    if can_answer(forest, lane, len(scores)):
+        _add_leaves(forest, lane, values, scores)
+
+
+@part_on_demand
+def _add_leaves(forest: Forest, lane: int, values: Singles, scores: Floats) -> None:
     nodes, leaves = forest.nodes[lane], forest.scores[lane]
     roots = (np.uint64(0), np.uint64(0), np.uint64(0), np.uint64(0))
     # Eight trees descend in step, so that the processor need not wait for each one's next node.
-    for tree in range(0, SIZE if can_answer(forest, lane, len(scores)) else 0, 8):
+    for tree in range(0, SIZE, 8):
         first, second, before, reached = roots, roots, 1, 0
         while before != reached:
             first = _four_below(nodes, tree, first, values)

@@ -4,6 +4,7 @@ import math
 
 from driftrecall.models.jit.arrays import Floats
 from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.jit.references import by_reference
 from driftrecall.models.recall.inputs.encoding import Inputs
 from driftrecall.models.recall.learners.concepts import CONTEXT_SAMPLE, Concepts
@@ -61,7 +62,7 @@ def _times_seen(concepts: Concepts, lane: int, row: int) -> int:
     return times
 
 
-@part_of_loop
+@part_on_demand
 def _weigh_number(concepts: Concepts, number: int, value: float, shares: Floats) -> None:
     """A nearest-neighbour density, which needs no scale and allows several modes."""
     nearest, farthest = math.inf, 0.0

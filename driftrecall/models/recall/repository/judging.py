@@ -1,25 +1,16 @@
 """Tries concepts on the latest labelled records, to recall one or to find look-alikes."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from driftrecall.models.jit.arrays import Floats, Ints
-from driftrecall.models.jit.compiled import compiled_in_place
-from driftrecall.models.jit.references import by_reference
-from driftrecall.models.recall.detector.evidence import likelihood
+from driftrecall.models.recall.detector.evidence import log_likelihood
+from driftrecall.models.recall.detector.hindsight import hindsight
 from driftrecall.models.recall.detector.recent import Labelled
 from driftrecall.models.recall.inputs.encoding import standalone
-from driftrecall.models.recall.learners.concepts import (
-    Concepts,
-    Verdicts,
-    appraise,
-    blank_verdicts,
-    sizes_of,
-)
-from driftrecall.models.recall.learners.stacking import best_of
+from driftrecall.models.recall.learners.concepts import Concepts
 from driftrecall.models.recall.repository.stored import Stored, side_by_side
 
 # Conceptual equivalence (MReC-DFS, equation 3) counts +1 where two models agree and -1 where not.
@@ -54,21 +45,11 @@ def fit_stored(concepts: Sequence[Stored], sample: Sample) -> Fit:
 
 
 def fit(concepts: Concepts, lanes: Sequence[int], records: Labelled) -> Fit:
-    count, classes = len(records.shared), sizes_of(concepts).classes
-    verdicts = blank_verdicts(len(concepts.about), classes)
-    gain, agreed = np.array([_try(concepts, lane, records, verdicts) for lane in lanes]).T
+    outcome, count = records.outcome, len(records.outcome)
+    gain, agreed = np.empty(len(lanes)), np.empty(len(lanes))
+    for at, said in enumerate(hindsight(concepts, lanes, records)):
+        gain[at] = log_likelihood(said, outcome["label"])
+        agreed[at] = np.count_nonzero(said.argmax(axis=1) == outcome["predicted"])
+    gain -= outcome["log_likelihood"].sum()
     equivalent = (2 * agreed / count - 1 >= _EQUIVALENCE) & (gain > -_TOLERATED_LOSS * count)
     return Fit(gain, equivalent.tolist())
-
-
-@compiled_in_place
-def _try(concepts: Concepts, lane: int, records: Labelled, verdicts: Verdicts) -> tuple[float, int]:
-    concepts, records = by_reference(concepts), by_reference(records)
-    verdicts = by_reference(verdicts)
-    gain, agreed, joined = 0.0, 0, verdicts.joined[lane]
-    for line in range(len(records.outcome)):
-        outcome = records.outcome[line]
-        appraise(concepts, lane, records.inputs, line, records.shared[line], verdicts)
-        gain += math.log(likelihood(joined, outcome["label"])) - outcome["log_likelihood"]
-        agreed += int(best_of(joined) == outcome["predicted"])
-    return gain, agreed

@@ -16,6 +16,7 @@ from driftrecall.models.jit.arrays import (
     resized,
 )
 from driftrecall.models.jit.compiled import part_of_loop, small_part
+from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.encoding import widened
 from driftrecall.models.recall.learners.stacking import best_of
 from driftrecall.models.steps import NONE
@@ -66,7 +67,7 @@ def add_example(examples: Examples, values: Singles, record: int, concept: int, 
         tally["kept"], tally["given"] = at + 1, tally["given"] + 1
 
 
-@part_of_loop
+@part_on_demand
 def note_answer(examples: Examples, scores: Floats) -> None:
     """What a forest made of the newest example."""
     about, said, odds = examples.about[examples.tally[0]["kept"] - 1], best_of(scores), 0.0
