@@ -28,6 +28,8 @@ ANY_PARTITION = -1
 
 _TIMEOUT_SECONDS = 60
 _ATTEMPTS = 3
+# A commit sends all that lingers, so this delays nothing. With less, the client's thread spins.
+_LINGER_MILLISECONDS = 100
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
 
@@ -181,6 +183,7 @@ class Transactions:
             {
                 "transactional.id": id,
                 "batch.size": self._sizes.batch_bytes,
+                "linger.ms": self._connection.properties.get("linger.ms", _LINGER_MILLISECONDS),
                 "transaction.timeout.ms": _TIMEOUT_SECONDS * 1000,
                 "allow.auto.create.topics": False,
                 "delivery.report.only.error": True,
