@@ -49,6 +49,10 @@ def choices(one, other):
     return max(one, other), min(other, one, 2), max(small, -1), min(single, other), small in (1, 3)
 
 
+def choices_in_tuples(one, other):
+    return max((one, other)), min((one, other, 2)), max(one > 0, other > 0)
+
+
 def arithmetic(one, other):
     mixed = one
     if other > 0:
@@ -62,6 +66,7 @@ CASES = {
     reads: [(CUBE, *at) for at in product(NUMBERS, repeat=2)],
     writes: [(CUBE, *at) for at in product(NUMBERS, repeat=2)],
     choices: list(product((-1.5, 1.0, 2.0, 3.0, np.nan), repeat=2)),
+    choices_in_tuples: list(product(NUMBERS, repeat=2)),
     arithmetic: list(product(NUMBERS, repeat=2)),
 }
 
@@ -74,6 +79,13 @@ def test_results_are_numbas_own(function):
     for case in CASES[function]:
         assert repr(ours(*deepcopy(case))) == repr(usual(*deepcopy(case))), case[-2:]
     assert ours.nopython_signatures == usual.nopython_signatures
+
+
+@pytest.mark.slow
+def test_indexes_are_checked_on_request():
+    checked = numba.njit(writes, boundscheck=True, _nrt=False, pipeline_class=LoopCompiler)
+    with pytest.raises(IndexError):
+        checked(CUBE.copy(), 0, 5)
 
 
 class Group(NamedTuple):

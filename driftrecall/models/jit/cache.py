@@ -26,7 +26,7 @@ def cache_folder(package: Path) -> Path:
 
 @cache
 def _folder(*packages: Path) -> Path:
-    digest = hashlib.sha256(numba.__version__.encode())
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     for package in packages:
         for source in sorted(filter(Path.is_file, package.rglob("*.py"))):
             digest.update(bytes(source.relative_to(package)) + b"\0" + source.read_bytes() + b"\0")

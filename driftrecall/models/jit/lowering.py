@@ -1,7 +1,8 @@
 """Writes LLVM's code for the commonest operations in a few instructions each.
 
 numba takes dozens, mostly copies to the stack and back, which LLVM must then parse and remove.
-The results are numba's own, and whatever is not named here is left to it.
+Whatever is not named here is left to it. The results are its own, provided that a range is never
+given to `iter`, has a step other than zero, and does not step past the largest integer.
 """
 
 import operator
@@ -18,20 +19,24 @@ _SIZE, _DATA, _SHAPE, _STRIDES = 2, 4, 5, 6  # Where an array has them.
 _BEATS = {min: operator.lt, max: operator.gt}
 
 
-def is_min_or_max(function: Any) -> bool:
-    return _callee(function) in _BEATS
+def is_min_or_max(function: Any, args: Any) -> bool:
+    """Of several numbers, and not of a sequence."""
+    return _callee(function) in _BEATS and all(isinstance(each, types.Number) for each in args)
 
 
 class DirectLowering(Lower):  # type: ignore[misc]
     def _find_singly_assigned_variable(self) -> None:
-        """These need no place on the stack. numba finds only those that stay in one block."""
+        """These need no place on the stack. numba finds only those that stay in one block.
+
+        In SSA form each is assigned before all its uses, so its value serves the whole function.
+        """
         assignments = (block.find_insts(ir.Assign) for block in self.blocks.values())
         times = Counter(each.target.name for block in assignments for each in block)
         self._singly_assigned_vars = {name for name in times if times[name] == 1}
         self._blk_local_varmap: dict[str, Any] = {}
 
     def pre_block(self, block: Any) -> None:
-        """numba would look for a `try` here."""
+        """numba prepares here for `try` and `del`, and there is neither."""
 
     def lower_expr(self, kind: Any, expression: Any) -> Any:
         match expression.op:
@@ -53,7 +58,7 @@ class DirectLowering(Lower):  # type: ignore[misc]
             *start, stop = map(self._cast_var, call.args, signature.args)
             fields = start[0] if start else stop.type(0), stop, stop.type(1)
             result = self._assembled(signature.return_type, *fields)
-        elif callee in _BEATS:
+        elif is_min_or_max(self.typeof(call.func.name), signature.args):
             values = list(map(self._cast_var, call.args, signature.args))
             result = do_minmax(self.context, self.builder, signature.args, values, _BEATS[callee])
         else:
@@ -109,10 +114,12 @@ class DirectLowering(Lower):  # type: ignore[misc]
         return self._assembled(kind, number, goes_on)
 
     def _axes_indexed(self, array: Any, index: Any) -> int:
-        """Zero unless the array is contiguous, and the index is one integer or several."""
+        """Of a contiguous array, by integers. Zero for any other case, which is left to numba."""
         own, kinds = self.typeof(array.name), _as_tuple(self.typeof(index.name))
         is_plain = isinstance(own, types.Array) and own.layout == "C" and own.aligned
-        return len(kinds) * (is_plain and all(isinstance(each, types.Integer) for each in kinds))
+        if not is_plain or self.context.enable_boundscheck:
+            return 0
+        return len(kinds) if all(isinstance(each, types.Integer) for each in kinds) else 0
 
     def _pointer(self, array: Any, index: Any) -> Any:
         builder, given = self.builder, self.loadvar(index.name)

@@ -10,7 +10,7 @@ import numba
 from numba import types
 from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.typing.templates import AbstractTemplate
+from numba.core.typing.templates import AbstractTemplate, signature
 from numba.extending import lower_builtin
 
 from driftrecall.models.jit.compiled import Function, separate_part
@@ -20,7 +20,10 @@ _RESULTS = {None: types.void, bool: types.boolean, int: types.int64, float: type
 
 
 def part_on_demand(part: Function) -> Function:
-    """`part_of_loop`, for a large one that returns a scalar at most. All loops share its code."""
+    """`part_of_loop`, for a large one. All loops share its code.
+
+    A caller is compiled before it, and so takes the type of its result from its annotation.
+    """
     if not numba.config.DISABLE_JIT:
         UNITS[part] = separate_part(part)
         vars(part)["_numba_type_"] = types.Function(type("Call", (_Call,), {"key": part}))
@@ -30,12 +33,13 @@ def part_on_demand(part: Function) -> Function:
 
 class _Call(AbstractTemplate):  # type: ignore[misc]
     def generic(self, args: Any, kws: Any) -> Any:
-        return _RESULTS[type(self).key.__annotations__["return"]](*map(types.unliteral, args))
+        result = _RESULTS[type(self).key.__annotations__["return"]]
+        return signature(result, *map(types.unliteral, args))
 
 
-def _call(part: Any, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _call(part: Any, context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     convention, module = context.call_conv, builder.module
-    kinds = signature.return_type, signature.args
+    kinds = call.return_type, call.args
     pointer = convention.get_function_type(*kinds).as_pointer()
     found = cgutils.add_global_variable(module, pointer, module.get_unique_name(part.__name__))
     found.initializer, found.linkage = pointer(None), "internal"
@@ -66,6 +70,6 @@ def _ask_python(context: Any, builder: Any, question: Any) -> Any:
 
 @global_compiler_lock  # type: ignore[untyped-decorator]
 def _address(part: Any, result: Any, args: tuple[Any, ...]) -> int:
-    UNITS[part].compile(result(*args))
+    UNITS[part].compile(signature(result, *args))
     compiled = UNITS[part].overloads[args]
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))

@@ -49,7 +49,7 @@ class RememberedTyping:
     def resolve_function_type(self, function: Any, args: Any, kws: Any) -> Any:
         call = function, tuple(args), *kws.items()
         if call not in self._signatures:
-            if is_min_or_max(function):
+            if is_min_or_max(function, args):
                 common = self.unify_types(*map(types.unliteral, args))
                 self._signatures[call] = common(*[common] * len(args))
             else:

@@ -15,6 +15,6 @@ def undisturbed(work: Callable[[], Any]) -> Any:
             gc.enable()
 
 
-# Frames lie in blocks of 16 kB, and each call across the end of one maps and unmaps the next. A
-# frame of just over 1 MB gets a block of 2 MB, which holds all the calls that follow.
+# Frames lie in blocks of 16 kB, and each call across the end of one maps and unmaps the next. So
+# many words make a frame of just over 1 MB. It gets a block of 2 MB, which holds all later calls.
 undisturbed.__code__ = undisturbed.__code__.replace(co_stacksize=2**17)

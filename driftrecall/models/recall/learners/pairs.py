@@ -112,7 +112,7 @@ def count_of(pairs: Pairs, lane: int, row: int) -> int:
 
 @part_on_demand
 def erase_pairs(pairs: Pairs, lane: int, inputs: Inputs, line: int) -> None:
-    """Of one record's rows."""
+    """Of one record's rows, and only if the stream `has_pairs`."""
     for at in range(inputs.sections[line]["context"]):
         row = inputs.row[line, at]
         chunk, pairs.newest[lane, row] = pairs.newest[lane, row], END

@@ -75,7 +75,10 @@ def has_rates(rates: Rates) -> bool:
 
 @part_on_demand
 def note_rates(rates: Rates, steps: Steps, step: int, is_news: bool, is_learnt: bool) -> None:
-    """A label is news when it arrives. Where records wait for a default, it is learnt later."""
+    """Only if the stream `has_rates`.
+
+    A label is news when it arrives. Where records wait for a default, it is learnt later.
+    """
     now, truth = steps.clock[step], steps.label[step]
     _note(rates, _STREAM, rates.overall, now, truth if is_news else NONE, is_learnt)
     for entry in features_of(steps, step):

@@ -51,7 +51,7 @@ def reliability_with_classes(reliability: Reliability, classes: int) -> Reliabil
 
 @part_on_demand
 def count_record(reliability: Reliability, first: int, final: int) -> None:
-    """With two labels, it takes the place of a record that was counted as right."""
+    """Only if it `has_corrections`. With two labels, it replaces a record that counted as right."""
     counts, shifts = reliability.counts, reliability.shifts
     own = place_of(shifts[first], first)
     if first != final and own != NONE:
