@@ -53,7 +53,10 @@ def _call(part: Any, context: Any, builder: Any, call: Any, arguments: Any) -> A
 
 
 def _ask_python(context: Any, builder: Any, question: Any) -> Any:
-    """Code that calls it, and gives the address that it returns or passes on its error."""
+    """Code that calls it, and gives the address that it returns or passes on its error.
+
+    numba pickles the question into the machine code, as it does an exception. No input reaches it.
+    """
     python = context.get_python_api(builder)
     lock = python.gil_ensure()
     function = python.unserialize(python.serialize_object(question))

@@ -1,6 +1,6 @@
 """The few of numba's passes that code needs if it makes no array.
 
-The others serve closures, `with`, array expressions and reference counts, and take half the time.
+The others serve closures, `with`, array expressions and reference counts.
 """
 
 from typing import Any, ClassVar

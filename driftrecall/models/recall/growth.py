@@ -47,7 +47,7 @@ from driftrecall.models.recall.learners.neighbours import (
 )
 from driftrecall.models.recall.learners.pair_lists import listed, pooled
 from driftrecall.models.recall.learners.pairs import pairs_with_sizes, pairs_with_spares
-from driftrecall.models.recall.learners.rates import keep_rates, rates_with_room
+from driftrecall.models.recall.learners.rates import has_rates, keep_rates, rates_with_room
 from driftrecall.models.recall.learners.reliability import (
     first_reliability,
     reliability_with_classes,
@@ -57,7 +57,7 @@ from driftrecall.models.recall.memory import Memory
 
 def with_shape(memory: Memory, slots: int, classes: int) -> Memory:
     layout, rates = memory.layout._replace(place=resized(memory.layout.place, slots)), memory.rates
-    if len(rates.clock):
+    if has_rates(rates):
         rates = rates_with_room(rates, slots, classes)
     memory = memory._replace(layout=layout, rates=rates)
     if classes == sizes_of(memory.concepts).classes:

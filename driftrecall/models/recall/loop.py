@@ -27,7 +27,7 @@ from driftrecall.models.recall.inputs.layout import (
     observe_numbers,
     room_needed,
 )
-from driftrecall.models.recall.inputs.metric import prepare_to_learn
+from driftrecall.models.recall.inputs.metric import has_spaces, prepare_to_learn
 from driftrecall.models.recall.learners.blend import blended, note_sway, train_blend
 from driftrecall.models.recall.learners.boosting.examples import can_take
 from driftrecall.models.recall.learners.label_history import (
@@ -240,7 +240,7 @@ def _widen(memory: Memory, scratch: Scratch, steps: Steps, step: int) -> None:
     observe_numbers(memory.layout, steps, step)
     if admitted:
         encode(memory.layout, steps, step, scratch.inputs, scratch.point)
-    if len(memory.metric.about):
+    if has_spaces(memory.metric):
         prepare_to_learn(memory.metric, scratch.inputs)
 
 

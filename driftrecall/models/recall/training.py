@@ -7,7 +7,7 @@ from driftrecall.models.recall.detector.evidence import CHALLENGER, drop_case
 from driftrecall.models.recall.detector.recent import hold, let_go, line_of
 from driftrecall.models.recall.detector.reigns import count_label, leader_of
 from driftrecall.models.recall.inputs.encoding import RAW
-from driftrecall.models.recall.inputs.metric import observe
+from driftrecall.models.recall.inputs.metric import has_spaces, observe
 from driftrecall.models.recall.learners.boosting.examples import add_example, note_answer
 from driftrecall.models.recall.learners.concepts import appraise, note_use, restart, train
 from driftrecall.models.recall.learners.label_history import note_label
@@ -64,7 +64,7 @@ def release(memory: Memory, scratch: Scratch, just_read: bool) -> None:
         keep_example(memory, ring.inputs.columns[line], record, id, truth)
         if can_answer(concepts.models.trees, leader, verdicts.joined.shape[1]):
             note_answer(memory.examples, verdicts.scores[leader, TREES])
-        if len(memory.metric.about):
+        if has_spaces(memory.metric):
             _observe_vectors(memory, ring.inputs.vectors[line, RAW], truth, scratch.for_metric[0])
         train(concepts, leader, ring.inputs, line, truth, verdicts)
     let_go(memory.recent)

@@ -6,7 +6,7 @@ of its log-likelihood ratio to the leader. The challenger, a blank concept, has 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,13 +35,18 @@ def no_evidence(lanes: int) -> Evidence:
 
 @part_of_loop
 def likelihood(probabilities: Floats, truth: int) -> float:
-    return float((1 - _LABEL_NOISE) * probabilities[truth] + _LABEL_NOISE / len(probabilities))
+    return float(_with_noise(probabilities[truth], len(probabilities)))
 
 
 def log_likelihood(said: Floats, truths: Ints) -> float:
     """Of many records, with one line of probabilities each."""
     given = said[np.arange(len(said)), truths]
-    return float(np.log((1 - _LABEL_NOISE) * given + _LABEL_NOISE / said.shape[1]).sum())
+    return float(np.log(_with_noise(given, said.shape[1])).sum())
+
+
+@small_part
+def _with_noise(probability: Any, classes: int) -> Any:
+    return (1 - _LABEL_NOISE) * probability + _LABEL_NOISE / classes
 
 
 @part_of_loop

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftrecall.models.jit.arrays import Fields, Singles, resized
-from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop
+from driftrecall.models.jit.compiled import compiled_in_place, part_of_loop, small_part
 from driftrecall.models.jit.on_demand import part_on_demand
 from driftrecall.models.recall.inputs.encoding import PULL, RAW, Inputs
 
@@ -56,6 +56,11 @@ def metric_with_room(metric: Metric, spaces: int, dimensions: int) -> Metric:
         resized(metric.matrices, spaces, 2, side, side),
         resized(metric.about, spaces),
     )
+
+
+@small_part
+def has_spaces(metric: Metric) -> bool:
+    return len(metric.about) > 0
 
 
 @part_of_loop
