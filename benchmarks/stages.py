@@ -10,6 +10,7 @@ from unittest.mock import patch
 from benchmarks.datasets import SHARED, TABLES, table_records
 from driftrecall.evaluation.readers.dataset import Dataset
 from driftrecall.models.features.vocabulary import Vocabulary
+from driftrecall.models.jit.compiled import unchecked
 from driftrecall.models.messages import Record
 from driftrecall.models.recall import strategy
 from driftrecall.models.stream import Stream, runner, stream
@@ -18,7 +19,7 @@ from tests.streams import text_stream
 
 ROUNDS = 5
 STAGES = {
-    "pack and join": (Planner, "plan"),
+    "pack and join": (Planner, "plans"),
     "tokenise": (runner, "scan"),
     "look up": (Vocabulary, "steps"),
     "predict and learn": (strategy, "run_steps"),
@@ -41,7 +42,8 @@ def profile(records: Sequence[Record]) -> Counter[str]:
 
     with ExitStack() as patches:
         for stage, (owner, name) in STAGES.items():
-            patches.enter_context(patch.object(owner, name, timed(stage, getattr(owner, name))))
+            function = timed(stage, unchecked(getattr(owner, name)))
+            patches.enter_context(patch.object(owner, name, function))
         start = time.process_time()
         Stream().process(records)
     seconds["grow, change concepts, and the rest"] = time.process_time() - start - seconds.total()
