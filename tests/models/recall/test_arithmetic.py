@@ -45,6 +45,16 @@ def test_naive_bayes_smooths_by_a_quarter_and_ignores_what_it_never_saw(models):
     )
 
 
+def test_naive_bayes_takes_a_long_text_whose_words_were_counted_billions_of_times():
+    counts = np.tile([[0, 4095], [4096, 3], [2**32 - 1, 70_000]], (100, 1))
+    models = blank_concepts(Sizes(lanes=1, rows=len(counts), classes=2, trees=0)).models
+    models.bayes.counts[0], models.bayes.seen[0], models.bayes.rows_seen[0] = counts, True, 300
+    models.bayes.totals[0] = records, inputs = counts.max(axis=0), counts.sum(axis=0)
+    expected = np.log(records + 1) + np.log((counts + 0.25) / (inputs + 0.25 * 301)).sum(axis=0)
+    scores = scores_of(bayes, models, record(*range(len(counts))))[0]
+    assert scores == pytest.approx(expected / math.sqrt(301))
+
+
 def test_the_linear_model_takes_an_adagrad_step(models):
     teach(linear, models, record(2), 0)
     first = 0.1 * 0.5 / math.sqrt(0.25 + 0.01)

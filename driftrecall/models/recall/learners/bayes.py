@@ -33,6 +33,8 @@ _RECORDS, _INPUTS = 0, 1  # The lines of `totals`.
 _SMOOTHING = 0.25  # Less than Laplace's 1, which drowns a young concept's few counts.
 _LOG_COUNTS = np.log1p(np.arange(4096) / _SMOOTHING).astype(np.float32)
 _MOST_LISTED = np.uint32(len(_LOG_COUNTS) - 1)
+_HUGE = 2.0**900  # Times any count, it is still finite.
+_LOG_HUGE = math.log(_HUGE)
 
 
 class Bayes(NamedTuple):
@@ -62,14 +64,12 @@ def appraise(own: int, models: Any, lane: int, inputs: Inputs, line: int, scores
         other = min(one + 1, counts.shape[1] - 1)
         total, other_total = math.log(records[one] + 1), math.log(records[other] + 1)
         if max(records[one], records[other]) < len(_LOG_COUNTS):
-            # A loop that might call `log` could not keep its sums in registers.
             for at in range(len(rows)):
                 total += _LOG_COUNTS[min(counts[rows[at], one], _MOST_LISTED)]
                 other_total += _LOG_COUNTS[min(counts[rows[at], other], _MOST_LISTED)]
         else:
-            for at in range(len(rows)):
-                total += _log_count(counts[rows[at], one])
-                other_total += _log_count(counts[rows[at], other])
+            total += _sum_of_logs(counts, rows, one)
+            other_total += _sum_of_logs(counts, rows, other)
         evidence[one], evidence[other] = total, other_total
     if has_pairs(models.pairs):
         _appraise_pairs(models, lane, rows, evidence)
@@ -210,6 +210,19 @@ def _known(bayes: Bayes, lane: int, rows: NDArray[np.uint32]) -> int:
     for at in range(len(rows)):
         known += int(seen[rows[at]])
     return known
+
+
+@part_of_loop
+def _sum_of_logs(counts: NDArray[np.uint32], rows: NDArray[np.uint32], label: int) -> float:
+    """Of `_log_count`. The counts that are too large for its table share one logarithm."""
+    total, product = 0.0, 1.0
+    for at in range(len(rows)):
+        count = counts[rows[at], label]
+        large = count * np.uint32(count > _MOST_LISTED)  # A branch would be a coin toss.
+        total, product = total + _LOG_COUNTS[count - large], product * (1 + large / _SMOOTHING)
+        if product > _HUGE:
+            total, product = total + _LOG_HUGE, product / _HUGE
+    return total + math.log(product)
 
 
 @part_of_loop
