@@ -39,7 +39,7 @@ from driftrecall.models.recall.memory import (
 from driftrecall.models.recall.refitting import refit_concept
 from driftrecall.models.recall.repository.catalogue import count_stored, new_id
 from driftrecall.models.recall.repository.repository import Store
-from driftrecall.models.recall.repository.stored import Stored, merge_into, put, take
+from driftrecall.models.recall.repository.stored import Stored, copy_lane, merge_into, put, take
 from driftrecall.models.recall.training import chunks_needed, keep_example, settle
 from driftrecall.models.steps import NONE
 from driftrecall.models.strategy import Dialogue
@@ -140,7 +140,7 @@ class Ensemble:
         """It keeps the records that it has learnt. Held ones from before it go to no concept."""
         lane = yield from self._free_lane()
         if self.leader != NONE:  # Before a first concept, both lanes are blank.
-            self._put(lane, take(self.memory.concepts, CHALLENGER))
+            self._copy(CHALLENGER, lane)
         self._give_id(lane)
         believe_only(self.memory.evidence, lane)
         learnt, held = int(self.about["records"][lane]), int(self.memory.recent.tally[0]["held"])
@@ -167,7 +167,7 @@ class Ensemble:
         """A copy of the leader becomes a new concept, and takes its latest examples."""
         lane = yield from self._free_lane()
         self.about["subtle"][self.leader] = 1
-        self._put(lane, take(self.memory.concepts, self.leader))
+        self._copy(self.leader, lane)
         for total in ("judged", "correct", "recalls", "pinned"):
             self.about[total][lane] = 0
         self.about["records"][lane] = since
@@ -253,6 +253,9 @@ class Ensemble:
 
     def _put(self, lane: int, concept: Stored | None) -> None:
         self.replace(self.memory._replace(concepts=put(self.memory.concepts, lane, concept)))
+
+    def _copy(self, source: int, lane: int) -> None:
+        self.replace(self.memory._replace(concepts=copy_lane(self.memory.concepts, source, lane)))
 
     def _settle(self) -> None:
         self.make_room_for_pairs()

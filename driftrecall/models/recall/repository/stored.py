@@ -107,6 +107,14 @@ def put(concepts: Concepts, lane: int, stored: Stored | None) -> Concepts:
     return with_pairs(concepts, with_list(concepts.models.pairs, lane, pairs))
 
 
+def copy_lane(concepts: Concepts, source: int, lane: int) -> Concepts:
+    """The pairs may get a new pool."""
+    for array in chain(*arrays_in(concepts)):
+        array[lane] = array[source]
+    pairs = concepts.models.pairs
+    return with_pairs(concepts, with_list(pairs, lane, listed(pairs, source)))
+
+
 def side_by_side(concepts: Sequence[Stored], rows: Ints, classes: int) -> Concepts:
     """The concepts as lanes that have only `rows`, so that the learner's loops can judge them."""
     largest = Sizes._make(map(max, zip(*[sizes_of(each.model) for each in concepts], strict=True)))
