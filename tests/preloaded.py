@@ -7,7 +7,7 @@ import pytest  # noqa: F401  Each fork imports the main script anew, and that im
 import driftrecall.agents.runtime.worker
 import driftrecall.cli
 import driftrecall.serving.server  # noqa: F401
-from driftrecall.agents.runtime.preparation import rehearse
+from driftrecall.agents.runtime.rehearsal import rehearse
 from driftrecall.models.registry import DEFAULT_STRATEGY
 from driftrecall.topics.storage.journal import Setup
 

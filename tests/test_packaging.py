@@ -87,9 +87,14 @@ def test_a_read_only_install_compiles_once(read_only_install, tmp_path):
     assert [(run.returncode, run.stderr.count("Compiling")) for run in runs] == [(0, 1), (0, 0)]
 
 
-@pytest.mark.parametrize("arguments", [("evaluate", "rows.csv"), ("demo",)])
-def test_with_nowhere_to_keep_compiled_code_the_way_forward_is_named(read_only_install, arguments):
-    done = read_only_install(*arguments)
-    assert done.returncode == 1
-    assert "name a writable folder in NUMBA_CACHE_DIR" in done.stderr
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "code"), [("evaluate rows.csv --strategy=majority", 0), ("compile majority", 1)]
+)
+def test_with_nowhere_to_keep_compiled_code_the_way_forward_is_named(
+    read_only_install, command, code
+):
+    done = read_only_install(*command.split())
+    assert done.returncode == code
+    assert done.stderr.count("name a writable folder in NUMBA_CACHE_DIR") == 1
     assert "Traceback" not in done.stderr

@@ -79,7 +79,7 @@ def create_server(config: "ServeConfig") -> "Server":
 
 
 def _rehearse(strategy: str) -> None:
-    from driftrecall.agents.runtime.preparation import rehearse
+    from driftrecall.agents.runtime.rehearsal import rehearse
     from driftrecall.topics.storage.journal import Setup
 
     rehearse(Setup(strategy, {}, max_streams=1), explain=1)

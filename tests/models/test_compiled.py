@@ -81,23 +81,85 @@ def main():
 """
 
 
-@pytest.mark.slow
-def test_a_part_on_demand_is_compiled_when_reached_and_kept(tmp_path):
+COMPILED, LOADED = (f"0.0 0 1.5 2.5 1 {how} True 3.5\n" for how in ("compiled", "loaded"))
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+# Permissions do not stop root.
+READ_ONLY = """
+import os, sys
+def refuse_writing(event, arguments):
+    if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
+        raise PermissionError(30, "Read-only file system")
+sys.addaudithook(refuse_writing)
+"""
+FORKED_WHILE_COMPILING = """
+import os, signal, threading, time
+from numba.core.compiler_lock import global_compiler_lock
+import driftrecall.models.jit.compiled
+began = threading.Event()
+threading.Thread(target=global_compiler_lock(lambda: began.set() or time.sleep(0.5))).start()
+began.wait()
+if os.fork():
+    os._exit(os.wait()[1])
+signal.alarm(60)
+"""
+
+
+@pytest.fixture
+def run_loops(tmp_path):
     (tmp_path / "loops.py").write_text(ON_DEMAND)
-    command = [sys.executable, "-c", "import loops; loops.main()"]
     environment = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONPATH": str(ROOT)}
-    for how in ("compiled", "loaded"):
-        said = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
-        assert said == f"0.0 0 1.5 2.5 1 {how} True 3.5\n"
+
+    def run(first=""):
+        command = [sys.executable, "-B", "-c", f"{first}\nimport loops; loops.main()"]
+        return subprocess.check_output(
+            command, cwd=tmp_path, env=environment, text=True, stderr=subprocess.PIPE
+        )
+
+    return run
 
 
 @pytest.mark.slow
-def test_a_rehearsal_reaches_every_part_on_demand():
-    code = (
-        "import tests.preloaded; from driftrecall.models.jit.on_demand import UNITS; "
-        "print(len(UNITS) > 20, [each.__name__ for each in UNITS if not UNITS[each].overloads])"
-    )
-    said = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
+def test_a_part_on_demand_is_compiled_when_reached_and_kept_even_if_read_only(run_loops):
+    assert (run_loops(), run_loops(), run_loops(READ_ONLY)) == (COMPILED, LOADED, LOADED)
+
+
+@pytest.mark.slow
+def test_a_full_disk_stops_no_loop(run_loops):
+    assert (run_loops(FULL_DISK), run_loops()) == (COMPILED, COMPILED)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("files", ["*.nbc", "*.nbi"])
+def test_damaged_code_is_made_anew(run_loops, tmp_path, files):
+    run_loops()
+    for file in tmp_path.rglob(files):
+        os.truncate(file, file.stat().st_size // 2)
+    assert (run_loops(), run_loops()) == (COMPILED, LOADED)
+
+
+@pytest.mark.slow
+def test_a_child_can_compile_though_its_parent_was_compiling(run_loops):
+    assert run_loops(FORKED_WHILE_COMPILING) == COMPILED
+
+
+UNREHEARSED = """
+import gc
+from numba.core.dispatcher import Dispatcher
+from driftrecall.agents.runtime.rehearsal import rehearse
+from driftrecall.models.jit.cache import KeptCode
+from driftrecall.topics.storage.journal import Setup
+
+rehearse(Setup("recall", {"context": False, "max_classes": 2}, max_streams=1), explain=1)
+loops = [each for each in gc.get_objects() if issubclass(type(each), Dispatcher)]
+loops = [each for each in loops if type(each._cache) is KeptCode]
+loops = [each for each in loops if ".papers." not in each.py_func.__module__]
+print(len(loops) > 50, [each.__name__ for each in loops if not each.overloads])
+"""
+
+
+@pytest.mark.slow
+def test_a_rehearsal_reaches_every_loop_and_part_whatever_the_settings():
+    said = subprocess.check_output([sys.executable, "-c", UNREHEARSED], cwd=ROOT, text=True)
     assert said == "True []\n"
 
 

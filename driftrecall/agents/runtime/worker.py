@@ -18,8 +18,9 @@ from driftrecall.agents.runtime.encoders import change_of_encoder, load_encoder
 from driftrecall.agents.runtime.input_stage import InputStage
 from driftrecall.agents.runtime.journal_stage import JournalStage
 from driftrecall.agents.runtime.metrics import Metrics
-from driftrecall.agents.runtime.preparation import prepare, rehearse
+from driftrecall.agents.runtime.preparation import prepare
 from driftrecall.agents.runtime.provisioning import patiently, provision
+from driftrecall.agents.runtime.rehearsal import rehearse
 from driftrecall.agents.runtime.stage import log
 from driftrecall.agents.runtime.threads import on_thread
 from driftrecall.agents.runtime.topic_watch import TopicWatch

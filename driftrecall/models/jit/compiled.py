@@ -1,14 +1,14 @@
 """Compiles loops with numba, and caches them where a read-only install can write."""
 
+import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import models, register_model
 
-from driftrecall.errors import DriftrecallError
-from driftrecall.models.jit.cache import cache_folder
+from driftrecall.models.jit.cache import KeptCode
 from driftrecall.models.jit.linking import LoopCompiler, PartCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -16,8 +16,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _entry_points: dict[object, Any] = {}  # By loop.
 
+# A fork waits for any thread that is compiling. The child would find its lock held for ever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
-class _Part(numba.types.Dispatcher):  # type: ignore[misc]
+
+class _PartType(numba.types.Dispatcher):  # type: ignore[misc]
     """How loops see a `part_of_loop`, which is compiled once for each set of argument types.
 
     `njit` would compile it again for each constant, and `register_jitable` for each kind of caller.
@@ -27,7 +35,7 @@ class _Part(numba.types.Dispatcher):  # type: ignore[misc]
         return super().get_call_type(context, tuple(map(numba.types.unliteral, args)), kws)
 
 
-register_model(_Part)(models.OpaqueModel)
+register_model(_PartType)(models.OpaqueModel)
 
 
 def compiled(function: Function) -> Function:
@@ -76,20 +84,13 @@ def _part(function: Function, **options: object) -> Function:
         options |= {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": PartCompiler}
         part = numba.njit(**_OPTIONS, **options)(function)
         # The type holds only a weak reference.
-        vars(function).update(_numba_type_=_Part(part), _compiled=part)
+        vars(function).update(_numba_type_=_PartType(part), _compiled=part)
     return function
 
 
 def _cached(function: Function, **options: object) -> Function:
-    jit = numba.njit(cache=True, nogil=True, pipeline_class=LoopCompiler, **_OPTIONS, **options)
-    # numba reads its folder when it decorates, so other users of numba keep their own.
-    usual = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = folder = str(cache_folder(Path(function.__code__.co_filename).parent))
-    try:
-        return cast(Function, jit(function))
-    except RuntimeError as error:
-        raise DriftrecallError(
-            f"compiled code cannot be kept in {folder}: name a writable folder in NUMBA_CACHE_DIR"
-        ) from error
-    finally:
-        numba.config.CACHE_DIR = usual
+    if numba.config.DISABLE_JIT:
+        return function
+    loop = numba.njit(nogil=True, pipeline_class=LoopCompiler, **_OPTIONS, **options)(function)
+    loop._cache = KeptCode(function)
+    return cast(Function, loop)

@@ -15,6 +15,7 @@ def undisturbed(work: Callable[[], Any]) -> Any:
             gc.enable()
 
 
-# Frames lie in blocks of 16 kB, and each call across the end of one maps and unmaps the next. So
-# many words make a frame of just over 1 MB. It gets a block of 2 MB, which holds all later calls.
+# CPython keeps its stack of frames in blocks of 16 kB. Each call across the end of one maps and
+# unmaps the next, and the compiler recurses deeply. This makes one frame ask for just over 1 MB,
+# so it gets a block of 2 MB, whose rest holds all the calls beneath it.
 undisturbed.__code__ = undisturbed.__code__.replace(co_stacksize=2**17)

@@ -218,7 +218,8 @@ def _sum_of_logs(counts: NDArray[np.uint32], rows: NDArray[np.uint32], label: in
     total, product = 0.0, 1.0
     for at in range(len(rows)):
         count = counts[rows[at], label]
-        large = count * np.uint32(count > _MOST_LISTED)  # A branch would be a coin toss.
+        # A branch would be a coin toss, and a count of zero changes neither total nor product.
+        large = count * np.uint32(count > _MOST_LISTED)
         total, product = total + _LOG_COUNTS[count - large], product * (1 + large / _SMOOTHING)
         if product > _HUGE:
             total, product = total + _LOG_HUGE, product / _HUGE
