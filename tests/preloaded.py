@@ -9,7 +9,6 @@ import driftrecall.cli
 import driftrecall.serving.server  # noqa: F401
 from driftrecall.agents.runtime.rehearsal import rehearse
 from driftrecall.models.registry import DEFAULT_STRATEGY
-from driftrecall.topics.storage.journal import Setup
 
-rehearse(Setup(DEFAULT_STRATEGY, {}, max_streams=1), explain=1)
+rehearse(DEFAULT_STRATEGY, {}, explain=1)
 gc.freeze()

@@ -11,9 +11,8 @@ def compile_(strategies: tuple[str, ...]) -> None:
     """Compile the default strategy, or these, so that no later run has to."""
     from driftrecall.agents.runtime.rehearsal import rehearse
     from driftrecall.models.jit.cache import UNWRITABLE
-    from driftrecall.topics.storage.journal import Setup
 
     for strategy in strategies or [DEFAULT_STRATEGY]:
-        rehearse(Setup(strategy, {}, max_streams=1), explain=1)
+        rehearse(strategy, {}, explain=1)
     if UNWRITABLE:
         raise click.ClickException("not all of the compiled code was kept")

@@ -80,6 +80,5 @@ def create_server(config: "ServeConfig") -> "Server":
 
 def _rehearse(strategy: str) -> None:
     from driftrecall.agents.runtime.rehearsal import rehearse
-    from driftrecall.topics.storage.journal import Setup
 
-    rehearse(Setup(strategy, {}, max_streams=1), explain=1)
+    rehearse(strategy, {}, explain=1)

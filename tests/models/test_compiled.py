@@ -147,9 +147,8 @@ import gc
 from numba.core.dispatcher import Dispatcher
 from driftrecall.agents.runtime.rehearsal import rehearse
 from driftrecall.models.jit.cache import KeptCode
-from driftrecall.topics.storage.journal import Setup
 
-rehearse(Setup("recall", {"context": False, "max_classes": 2}, max_streams=1), explain=1)
+rehearse("recall", {"context": False, "max_classes": 2}, explain=1)
 loops = [each for each in gc.get_objects() if issubclass(type(each), Dispatcher)]
 loops = [each for each in loops if type(each._cache) is KeptCode]
 loops = [each for each in loops if ".papers." not in each.py_func.__module__]

@@ -1,12 +1,12 @@
 """Takes made-up streams through every loop of a strategy, so that no record waits for numba."""
 
 import random
+from collections.abc import Mapping
 
 from driftrecall.models.messages import Label, Message, Record
 from driftrecall.models.persistence.chunking import MOST_BYTES, chunks
 from driftrecall.models.registry import DEFAULT_STRATEGY
 from driftrecall.models.stream import Stream
-from driftrecall.topics.storage.journal import Setup
 
 _RECORDS, _PERIOD = 2_400, 600
 _WITH_VECTORS = _RECORDS - 200  # From this record on.
@@ -16,12 +16,12 @@ _MANY_CLASSES = 50
 _SPELLS = ("a", 0.5, 200), ("b", 0.5, 200), ("c", 0.5, 200), ("a", 0.5, 1_600), ("a", 0.54, 800)
 
 
-def rehearse(setup: Setup, explain: int) -> None:
+def rehearse(strategy: str, settings: Mapping[str, object], explain: int) -> None:
     """The default strategy's loops serve any settings, so it is given those that reach them all."""
-    rng, is_default = random.Random(0), setup.strategy == DEFAULT_STRATEGY
+    rng, is_default = random.Random(0), strategy == DEFAULT_STRATEGY
     # Records that waited for a default label would reach no loop that learns.
-    at_once = setup.settings | {"default_label": None, "default_label_after": None}
-    stream = Stream(strategy=setup.strategy, settings={} if is_default else at_once)
+    at_once = {**settings, "default_label": None, "default_label_after": None}
+    stream = Stream(strategy=strategy, settings={} if is_default else at_once)
     stream.process(messages := _two_concepts(rng), explain)
     stream = Stream.load(stream.dump())
     stream.process(messages[:10], explain)

@@ -62,7 +62,7 @@ class Worker:
             if not config.embedded_broker:
                 self._topic_watch = TopicWatch(config, partitions)
             log.info("Compiling before joining the group. Only a first run takes long")
-            rehearse(setup, config.explain)
+            rehearse(setup.strategy, setup.settings, config.explain)
             preface: list[Outgoing] = [
                 (config.topics.journal, entry, None, partition)
                 for entry in model_entries(model or b"")
