@@ -93,7 +93,6 @@ class Admission:
         shortcuts = [self._shortcuts.get(lane.kind) for lane in merged.lanes]
         filling: dict[int, Batch] = {}
         room = [0] * self._partitions
-        batches: list[tuple[int, Batch]] = []
         routes: dict[str, int] = {}
         for at, (origin, raw) in enumerate(zip(merged.origins, merged.messages, strict=True)):
             value, offset = raw.value(), raw.offset()
@@ -128,9 +127,12 @@ class Admission:
             stamp = raw.timestamp()[1]
             room[partition] -= size + _ENVELOPE_BYTES
             if room[partition] < 0:
+                # At once, while its messages are still in the processor's cache.
+                if partition in filling:
+                    self._embed()
+                    _write(filling[partition], partition, outbox)
                 room[partition] = _ENTRY_BYTES - size
                 filling[partition] = self._empty(places, stamp)
-                batches.append((partition, filling[partition]))
             batch = filling[partition]
             batch.messages.append(message)
             batch.origins.append(origin)
@@ -141,7 +143,7 @@ class Admission:
         self._embed()
         if outbox.inputs == len(merged.messages):
             self._refusals_until = 0.0
-        for partition, batch in batches:
+        for partition, batch in filling.items():
             _write(batch, partition, outbox)
         return outbox
 

@@ -30,12 +30,10 @@ def next_limit(limit: int, used: int, seconds: float, target: float) -> int:
 def turn_length(lane: Lane) -> int:
     """Its pace follows from its past turns. The rest guards against a sudden change."""
     waiting = lane.waiting[: lane.pace]
-    if len(waiting) < 2:
-        lane.largest = max([lane.largest, *(each[4] for each in waiting)])
+    messages, sizes = [each[1] for each in waiting], [each[4] for each in waiting]
+    lane.largest = max([lane.largest, *sizes])
+    if (most := len(waiting)) < 2:
         return 1
-    _, messages, _, _, sizes = zip(*waiting, strict=True)
-    lane.largest = max(lane.largest, *sizes)
-    most = len(waiting)
     if sum(sizes) > _TURN_INPUT_BYTES:
         most = len(list(takewhile(_TURN_INPUT_BYTES.__ge__, accumulate(sizes))))
     # A label, however short, has its whole record read again.

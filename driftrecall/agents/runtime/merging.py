@@ -31,7 +31,7 @@ class Lane:
         own = [message.timestamp()[1] * ranks + rank for message in messages]
         if self.turns:
             own[0] = max(own[0], self.turns[-1])
-        self.turns += accumulate(own, max)
+        self.turns += own if own == sorted(own) else accumulate(own, max)
         self.waiting += messages
         self.waiting_bytes += sum(map(len, messages))
         self.latest = self.turns[-1]

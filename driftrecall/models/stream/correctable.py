@@ -1,7 +1,7 @@
 """The records that were learnt last, whose labels can still be corrected."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from driftrecall.models.stream.held import Held, HeldRun
 
@@ -15,7 +15,7 @@ class Correctable:
     """The latest records that fit both the window and the bound in bytes.
 
     Most streams never correct a label, so records are filed by id only when one is looked for.
-    Until then a run stays whole, even if its first records have left the window.
+    A run stays whole until then, or until it is saved, even if its first records have left.
     """
 
     def __init__(self, window: int) -> None:
@@ -25,7 +25,7 @@ class Correctable:
         self._trim_at_bytes = int(self._max_bytes * _SLACK)
         self._count = self._bytes = 0
         self._filed: deque[Held] = deque()
-        self._by_id: dict[str, list[Held]] = {}
+        self._by_id: dict[str, list[Held]] | None = None
         self._unfiled: deque[Held | HeldRun] = deque()
         self._sizes: deque[int] = deque()  # Of those. Pairs would keep the garbage collector busy.
 
@@ -42,6 +42,9 @@ class Correctable:
     def named(self, id: str) -> Sequence[Held]:
         """The records of this id, in the order in which they were learnt."""
         self._file()
+        if self._by_id is None:
+            self._by_id = {}
+            _index(self._filed, self._by_id)
         return self._by_id.get(id, ())
 
     def records(self) -> list[Held]:
@@ -51,9 +54,10 @@ class Correctable:
     def _file(self) -> None:
         while self._unfiled:
             learnt = self._unfiled.popleft()
-            for record in learnt.apart() if isinstance(learnt, HeldRun) else (learnt,):
-                self._filed.append(record)
-                self._by_id.setdefault(record.id, []).append(record)
+            records = learnt.apart() if isinstance(learnt, HeldRun) else [learnt]
+            self._filed += records
+            if self._by_id is not None:
+                _index(records, self._by_id)
         self._sizes.clear()
         self._trim_filed()
 
@@ -72,6 +76,12 @@ class Correctable:
             oldest = self._filed.popleft()
             self._count -= 1
             self._bytes -= oldest.size()
-            del self._by_id[oldest.id][0]
-            if not self._by_id[oldest.id]:
-                del self._by_id[oldest.id]
+            if self._by_id is not None:
+                del self._by_id[oldest.id][0]
+                if not self._by_id[oldest.id]:
+                    del self._by_id[oldest.id]
+
+
+def _index(records: Iterable[Held], by_id: dict[str, list[Held]]) -> None:
+    for record in records:
+        by_id.setdefault(record.id, []).append(record)

@@ -73,20 +73,11 @@ class HeldRun(msgspec.Struct):
         if self.content:
             contents = list(map(bytes, _split(_ARRAY_32 + count.to_bytes(4) + self.content)))
         predicted = np.frombuffer(self.predicted, np.int64).tolist() or [NONE] * count
+        rows = [NONE] * count if self.row == NONE else range(self.row, self.row + count)
+        columns = zip(self.ids, contents, rows, predicted, self.labels, strict=True)
         records = [
-            Held(
-                self.ids[at],
-                self.record + at,
-                contents[at],
-                self.context,
-                self.epoch,
-                0,
-                NONE if self.row == NONE else self.row + at,
-                predicted[at],
-                b"",
-                self.labels[at],
-            )
-            for at in range(count)
+            Held(id, number, content, self.context, self.epoch, 0, row, said, b"", label)
+            for number, (id, content, row, said, label) in enumerate(columns, self.record)
         ]
         if self.row != NONE:
             self.taken_apart = records

@@ -90,7 +90,9 @@ class History:
     def _mark(self, marks: Ints, labels: int) -> None:
         self._latest = (self._latest + marks.tobytes())[-_LATEST_MARKS * _MARK_BYTES :]
         stride = _STRIDE << (labels // (_STRIDE * _LIFETIME_MARKS)).bit_length()
-        if labels // stride > self.labels // stride:
+        if stride == _STRIDE:
+            self._lifetime += marks.tobytes()
+        elif labels // stride > self.labels // stride:
             every = _marks(self._lifetime + marks.tobytes())
             self._lifetime = every[every[:, 1] % stride == 0].tobytes()
 

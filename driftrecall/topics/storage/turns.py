@@ -34,7 +34,6 @@ class Turn(NamedTuple):
     stream: Stream
     messages: Sequence[Message]
     sources: Sequence[Source]
-    stamps: Sequence[int]  # Kafka's timestamps.
     before: tuple[int, ...]  # Its counters.
 
 
@@ -136,8 +135,8 @@ def _next_messages(lane: Lane, most: int, faults: dict[int, str]) -> list[Waitin
 def _learn(lane: Lane, taken: list[Waiting], results: Results, explain: int) -> Dialogue[None]:
     stream = lane.stream
     assert stream
-    _, messages, sources, stamps, _ = zip(*taken, strict=True)
-    turn = Turn(stream, messages, sources, stamps, stream.tally())
+    messages, stamps = [each[1] for each in taken], [each[3] for each in taken]
+    turn = Turn(stream, messages, [each[2] for each in taken], stream.tally())
     dialogue, reply = stream.run(messages, explain, stamps), None
     while True:
         try:
@@ -191,7 +190,7 @@ def _copy(lane: Lane, cut: Cut) -> bool:
 
 
 def _account(turn: Turn, outputs: Outputs, results: Results) -> None:
-    stream, messages, sources, _, before = turn
+    stream, messages, sources, before = turn
     of_records = sources
     if len(outputs.predictions) < len(messages):
         refused = {each.position for each in outputs.refusals if type(each) is RefusedRecord}
