@@ -102,6 +102,23 @@ if os.fork():
     os._exit(os.wait()[1])
 signal.alarm(60)
 """
+# Ctrl-C comes within one of LLVM's calls to Python, and the loops are then run once more.
+INTERRUPTED = """
+import signal
+from numba.core.codegen import JITCodeLibrary
+hook, presses = JITCodeLibrary.{0}, [signal.SIGINT]
+def pressed_within(module, *more):
+    if presses and "loop" in module.name:
+        signal.raise_signal(presses.pop())
+    return hook(module, *more)
+JITCodeLibrary.{0} = staticmethod(pressed_within)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+import loops
+try:
+    loops.main()
+except KeyboardInterrupt:
+    print("heard", signal.getsignal(signal.SIGINT) is signal.default_int_handler, end=" ")
+"""
 
 
 @pytest.fixture
@@ -140,6 +157,12 @@ def test_damaged_code_is_made_anew(run_loops, tmp_path, files):
 @pytest.mark.slow
 def test_a_child_can_compile_though_its_parent_was_compiling(run_loops):
     assert run_loops(FORKED_WHILE_COMPILING) == COMPILED
+
+
+@pytest.mark.slow
+def test_ctrl_c_is_heard_while_a_loop_is_compiled_or_loaded(run_loops):
+    assert run_loops(INTERRUPTED.format("_object_compiled_hook")) == f"heard True {COMPILED}"
+    assert run_loops(INTERRUPTED.format("_object_getbuffer_hook")) == f"heard True {LOADED}"
 
 
 UNREHEARSED = """

@@ -20,6 +20,8 @@ import platformdirs
 from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.compiler import CompileResult
 
+from driftrecall.models.jit.interrupts import interrupt_put_off
+
 _MODELS = Path(__file__).parents[1]
 _NAME_LENGTH = 16
 _KEPT_UNUSED_SECONDS = 14 * 24 * 3600
@@ -37,6 +39,7 @@ class KeptCode(NullCache):  # type: ignore[misc]
         self._folder = cache_folder(Path(loop.__code__.co_filename).parent)
         self._name = f"{loop.__module__}.{loop.__qualname__}"
 
+    @interrupt_put_off()
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         files = self._files(signature, context.codegen())
@@ -48,6 +51,7 @@ class KeptCode(NullCache):  # type: ignore[misc]
                 files.flush()
             return None
 
+    @interrupt_put_off()
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # Addresses that hold in this process alone.
             return

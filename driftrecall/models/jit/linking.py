@@ -11,6 +11,7 @@ from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from driftrecall.models.jit.interrupts import interrupt_put_off
 from driftrecall.models.jit.pipeline import RememberedTyping, short_pipeline
 from driftrecall.models.jit.undisturbed import undisturbed
 
@@ -66,6 +67,7 @@ class _Loop(_Unoptimised):
 class LoopCompiler(Compiler):  # type: ignore[misc]
     library_type: type = _Loop
 
+    @interrupt_put_off()
     def compile_extra(self, function: Any) -> Any:
         library = self.library_type(self.state.targetctx.codegen(), function.__qualname__)
         library.enable_object_caching()
