@@ -25,6 +25,14 @@ def _seconds(name: str, default: float, least: float, meaning: str) -> Callable[
     )
 
 
+def _folder(context: click.Context, option: click.Parameter, given: str | None) -> Path | None:
+    """No shell expands a ~ in a TOML file, or after an equals sign."""
+    try:
+        return Path(given).expanduser() if given else None
+    except RuntimeError:
+        raise click.BadParameter(f"{given!r} begins with a home folder that is unknown") from None
+
+
 @click.command()
 @kafka_options
 @input_options
@@ -62,7 +70,8 @@ def _seconds(name: str, default: float, least: float, meaning: str) -> Callable[
 )
 @click.option(
     "--cache-dir",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False, readable=False),
+    callback=_folder,
     help="For what waits on disk. Losing it loses nothing.  [default: in the user's cache folder]",
 )
 @_seconds("--checkpoint-interval", 30, 0.1, "After a crash, this much work is done again.")

@@ -7,6 +7,7 @@ import signal
 import sqlite3
 import zlib
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import click
@@ -19,6 +20,7 @@ from driftrecall.cli.options import ByteSize
 from driftrecall.models.messages import Label, Record
 from driftrecall.models.stream import Stream
 from driftrecall.topics.storage.shard import Shard
+from tests.agents.configs import worker_config
 from tests.deployments import eventually
 from tests.journals import batch
 from tests.streams import mixed_records
@@ -57,6 +59,7 @@ def test_outputs_are_the_same_with_a_cache_that_is_kept_deleted_damaged_or_full(
     eventually(lambda: worker.metrics()["streams_in_memory"] == 1)
     assert (worker.metrics()["streams"], worker.metrics()["labels_awaited"]) == (8, 240)
     assert "is over --memory" in worker.log
+    assert "--memory is 1,000,000 bytes" in worker.log
     worker.stop()
 
     worker = deployment.start(*TIGHT).ready()
@@ -129,10 +132,30 @@ def test_the_longest_idle_streams_go_first_and_more_go_as_the_process_grows(monk
         }
 
 
-@pytest.mark.parametrize(("limit", "budget"), [("1000000000\n", 800_000_000), ("max\n", None)])
-def test_the_default_budget_follows_the_container(monkeypatch, saved, limit, budget):
-    monkeypatch.setattr(memory, "_CONTAINER_LIMITS", ["absent", saved(limit)])
+@pytest.mark.parametrize(
+    ("own", "limits", "budget"),
+    [
+        ("0::/", {"memory.max": 1000}, 800),
+        ("0::/", {"memory.max": "max"}, None),
+        ("0::/a/b", {"a/memory.max": 1000, "a/b/memory.max": 2000, "c/memory.max": 5}, 800),
+        ("4:memory:/docker/1\n3:cpu:/\n0::/", {"memory/memory.limit_in_bytes": 1000}, 800),
+        ("4:memory:/a", {"memory/a/memory.limit_in_bytes": 2**63 - 4096}, None),
+    ],
+)
+def test_the_default_budget_follows_the_control_group(monkeypatch, tmp_path, own, limits, budget):
+    for name, content in {"own": own, **limits}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
     assert memory.default_budget() == (budget or psutil.virtual_memory().total // 2)
+
+
+@pytest.mark.parametrize(("given", "meant"), [("~/cache", Path.home() / "cache"), ("", None)])
+def test_the_cache_folder_may_begin_with_a_tilde_or_be_left_empty(given, meant):
+    nowhere = SimpleNamespace(broker="127.0.0.1:1")
+    deployment = SimpleNamespace(connection=nowhere, topics=SimpleNamespace(prefix="p"))
+    assert worker_config(deployment, f"--cache-dir={given}").cache_dir == meant
 
 
 def test_sizes_are_read_as_kubernetes_reads_them():

@@ -7,7 +7,7 @@ mark, the larger the process, the fewer streams it may keep.
 
 import ctypes
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,16 +21,24 @@ _MARK, _TOP = 0.7, 0.9
 _SMALL_STREAM_BYTES = 100_000
 _MOST_SECONDS = 0.2  # After one round.
 _TRIM_SECONDS = 2
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # In cgroup v2 and v1.
 
 
 def default_budget() -> int:
     machine = psutil.virtual_memory().total
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            if (limit := int(Path(path).read_text())) < machine:
-                return limit * 4 // 5
-    return machine // 2
+    limit = min(_limits(), default=machine)
+    return limit * 4 // 5 if limit < machine else machine // 2
+
+
+def _limits() -> Iterator[int]:
+    """Of its control group, be that a container or a service of systemd, and of those above it."""
+    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+        _, controller, own = line.split(":", 2)
+        for group in (own, *Path(own).parents) if controller in _LIMIT_FILES else ():
+            file = Path(f"{_GROUPS}/{controller}{group}", _LIMIT_FILES[controller])
+            with suppress(OSError, ValueError):
+                yield int(file.read_text())
 
 
 class MemoryBudget:
@@ -40,6 +48,7 @@ class MemoryBudget:
         self._at_mark = 0  # The streams that were in memory when it was last below the mark.
         self._trimmed_at = 0.0
         self._warned = False
+        log.info("The budget of --memory is %s bytes", f"{self.size:,}")
 
     def enforce(self, shards: Sequence[Shard]) -> None:
         """The latest stream always stays, or a lone one would come and go for nothing."""
