@@ -1,10 +1,13 @@
 """A partition's cache, against a state topic that is a plain list."""
 
+import os
 import random
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -101,6 +104,70 @@ def test_damage_anywhere_in_the_file_is_harmless_or_is_noticed_and_mended(path):
     assert noticed
 
 
+def test_no_flipped_bit_in_the_header_or_the_schema_outlasts_a_second_opening(path):
+    with closing(Cache(path)) as cache:
+        cache.put(b"old", b"value")
+        cache.bookmark = 1
+    sound, rng = path.read_bytes(), random.Random(0)
+
+    def use():
+        with closing(Cache(path)) as cache:
+            cache.put(b"new", b"value")
+            return cache.path, b"new" in cache.sizes(), cache.flush(), cache.remove([b"new"])
+
+    for at in (*range(100), *range(sound.index(b"CREATE") - 30, 4096)):
+        for bit in (0x80, 1 << rng.randrange(7)):
+            path.write_bytes(sound[:at] + bytes([sound[at] ^ bit]) + sound[at + 1 :])
+            with suppress(DamagedCacheError):
+                use()
+            assert use() == (path, True, True, True), (at, bit)
+
+
+def test_a_read_only_file_that_cannot_be_replaced_gives_way_to_a_temporary_one(path, monkeypatch):
+    Cache(path).close()
+    # Permissions do not stop root.
+    connect = sqlite3.connect
+
+    def read_only(name, *more, **options):
+        return connect(name and f"file:{name}?mode=ro", *more, **options, uri=True)
+
+    monkeypatch.setattr(sqlite3, "connect", read_only)
+    monkeypatch.setattr(Path, "unlink", Mock(side_effect=PermissionError))
+    with closing(Cache(path)) as cache:
+        cache.put(b"key", b"value")
+        assert (cache.path, cache.flush()) == (None, True)
+
+
+def test_on_a_full_disk_it_erases_without_a_journal_and_uses_that_room(path, monkeypatch):
+    monkeypatch.setattr("driftrecall.topics.storage.cache._RETRY_SECONDS", 0)
+    with closing(Cache(path)) as cache:
+        cache.put(b"old", b"secret" * 10_000)
+        assert cache.flush()
+        cache._rows("PRAGMA max_page_count = 1")  # It keeps those that it has.
+        cache.put(b"new", b"public" * 9_000)
+        assert not cache.flush()
+        os.utime(journal := path.with_name(f"{path.name}-journal"), (0, 0))
+        assert (cache.remove([b"old"]), cache.flush(), journal.stat().st_mtime) == (True, True, 0)
+    assert b"secret" not in path.read_bytes()
+
+
+def test_old_checkpoints_that_kafka_has_yet_to_compact_do_not_pile_up(path):
+    topic = Topic().checkpoint(range(100))
+    topic.fetch(first := path.with_name("first"))
+    for _ in range(6):
+        topic.checkpoint(range(100))
+    topic.fetch(path)
+    assert path.stat().st_size < 3 * first.stat().st_size
+
+
+def test_a_chunk_that_was_deleted_and_came_back_is_kept():
+    topic, chunks = Topic().checkpoint(range(3)), Chunks()
+    deletions = [(key, None) for key, _ in topic.messages]
+    _, snapshots = Checkpoint.read([*topic.messages, *deletions, *topic.messages], chunks)
+    chunks.erase_some()
+    assert dict(snapshots) == dict(Checkpoint.read(topic.messages)[1])
+
+
 def test_what_is_erased_leaves_no_trace_in_the_folder(path):
     rng, chunks = random.Random(0), Chunks(Cache(path))
     contents = [rng.randbytes(rng.choice([300, 3000, 30_000])) for _ in range(400)]
@@ -116,12 +183,19 @@ def test_what_is_erased_leaves_no_trace_in_the_folder(path):
 
 
 def test_a_file_has_one_owner_and_goes_once_it_has_long_had_none(path):
-    (other := path.with_name("notes.sqlite")).touch()
+    others = {path.with_name("state-0.sqlite"), path.with_name(f"other.{path.name}")}
+    for other in others:
+        other.touch()
     with closing(Cache(path)):
         with pytest.raises(sqlite3.OperationalError, match="locked"):
             Cache(path)
-        remove_unused(path.parent, before=time.time() + 60)
-    remove_unused(path.parent, before=time.time() - 60)
+        remove_unused(path.parent, "state", before=time.time() + 60)
+    remove_unused(path.parent, "state", before=time.time() - 60)
     assert path.exists()
-    remove_unused(path.parent, before=time.time() + 60)
-    assert list(path.parent.iterdir()) == [other]
+    remove_unused(path.parent, "state", before=time.time() + 60)
+    assert set(path.parent.iterdir()) == others
+
+
+def test_only_its_user_may_read_the_file(path):
+    Topic().checkpoint(range(3)).fetch(path)
+    assert path.stat().st_mode & 0o777 == 0o600

@@ -25,18 +25,16 @@ class CacheFolder:
         self._path = config.cache_dir or platformdirs.user_cache_path("driftrecall") / "streams"
         self._topic, self._lasting = config.topics.state, not config.embedded_broker
         self._looked_at = time.monotonic()
+        if self._lasting:
+            log.info("The cache is in %s", self._path.absolute())
 
     def open(self, partition: int) -> Cache:
         if not self._lasting:
             return Cache()
         path = self._path / f"{self._topic}-{partition}{_SUFFIX}"
         try:
-            self._path.mkdir(parents=True, exist_ok=True)
-            # Merely opening the file would end any lock that this process has on it.
-            with suppress(FileExistsError):
-                path.touch(0o600, exist_ok=False)
             return Cache(path)
-        except (OSError, sqlite3.Error) as error:
+        except sqlite3.Error as error:
             log.warning("Using a temporary file in place of %s: %s", path, error)
             return Cache()
 
@@ -44,11 +42,12 @@ class CacheFolder:
         """Now and then, in the background."""
         if self._lasting and time.monotonic() > self._looked_at + _UNUSED_SECONDS:
             self._looked_at = time.monotonic()
-            on_thread(lambda: remove_unused(self._path, time.time() - _UNUSED_SECONDS))
+            on_thread(lambda: remove_unused(self._path, self._topic, time.time() - _UNUSED_SECONDS))
 
 
-def remove_unused(folder: Path, before: float) -> None:
-    for path in folder.glob(f"*{_SUFFIX}"):
+def remove_unused(folder: Path, topic: str, before: float) -> None:
+    """Another deployment's files are left for its own next start."""
+    for path in folder.glob(f"{topic}-[0-9]*{_SUFFIX}"):
         with suppress(OSError, sqlite3.Error):
             if path.stat().st_mtime < before:
                 Cache(path).discard()

@@ -10,7 +10,7 @@ import threading
 import time
 import weakref
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -27,13 +27,17 @@ _SETUP = """
     CREATE TABLE IF NOT EXISTS items (key BLOB, size INTEGER, value BLOB);
     CREATE UNIQUE INDEX IF NOT EXISTS listing ON items (key, size);
     CREATE TABLE IF NOT EXISTS bookmark (offset INTEGER);
+    DELETE FROM bookmark WHERE FALSE;  -- Fails on a read-only file, but not on a full disk.
     COMMIT;
 """
 _UNWRITTEN_BYTES = 2**19
 _ROWS = 256  # In one statement. Each statement gives up the GIL, and must wait to get it back.
 _LOCK_SECONDS = 0.3
 _RETRY_SECONDS = 5
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# The last means that a statement does not fit the schema.
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+# SQLite's message about a damaged schema quotes it, and may then be no UTF-8.
+_UNUSABLE = (sqlite3.Error, OSError, UnicodeDecodeError)
 
 
 class DamagedCacheError(OSError):
@@ -41,9 +45,9 @@ class DamagedCacheError(OSError):
 
 
 class Cache:
-    """Any thread may use it. Without a path, its file is a temporary one.
+    """Any thread may use it. Without a path that can be written, its file is a temporary one.
 
-    Opening raises `sqlite3.Error` if another process has the file, or if none can be made there.
+    Opening raises `sqlite3.Error` if another has the file.
     """
 
     def __init__(self, path: Path | None = None) -> None:
@@ -52,14 +56,15 @@ class Cache:
         self._unwritten: dict[bytes, bytes] = {}
         self._unwritten_bytes = 0
         self._retry_at = 0.0
-        self._damaged = self._warned = False
+        self._damaged = self._cramped = False
         try:
             self._connect()
-        except sqlite3.DatabaseError as error:
-            if isinstance(error, sqlite3.OperationalError):
+        except _UNUSABLE as error:
+            if _code(error) == sqlite3.SQLITE_BUSY:
                 raise
-            log.warning("The cache %s is damaged, and begins anew: %s", path, error)
-            self.clear()
+            self._begin_anew()
+            if self.path:
+                log.warning("The cache %s is damaged, and begins anew: %s", path, error)
 
     def __contains__(self, key: bytes) -> bool:
         with self._lock:
@@ -104,22 +109,23 @@ class Cache:
         with self._lock:
             for key in keys:
                 self._unwritten.pop(key, None)
-            with self._writing() as allowed:
-                for some in _batches(keys) if allowed else ():
-                    self._database.execute(f"DELETE FROM items WHERE key IN ({_marks(some)})", some)
-            return not self._retry_at
+            query = "DELETE FROM items WHERE key IN ({})"
+            return all(self._write(query.format(_marks(some)), some) for some in _batches(keys))
 
     def flush(self) -> bool:
         """Returns whether the disk has taken everything."""
-        with self._lock, self._writing() as allowed:
-            while allowed and (keys := list(islice(self._unwritten, _ROWS))):
+        with self._lock:
+            while self._unwritten and time.monotonic() >= self._retry_at:
+                keys = list(islice(self._unwritten, _ROWS))
                 rows = [(key, len(self._unwritten[key]), self._unwritten[key]) for key in keys]
                 insert = f"INSERT OR IGNORE INTO items VALUES {_marks(rows, '(?, ?, ?)')}"
-                self._database.execute(insert, list(chain(*rows)))
+                if not self._write(insert, list(chain(*rows))):
+                    self._retry_at = time.monotonic() + _RETRY_SECONDS
+                    break
                 for key in keys:
                     del self._unwritten[key]
             self._unwritten_bytes = 0
-        return not self._retry_at
+            return not self._unwritten
 
     @property
     def bookmark(self) -> int | None:
@@ -132,9 +138,7 @@ class Cache:
     def bookmark(self, offset: int) -> None:
         with self._lock:
             if self.flush():
-                with self._writing():
-                    replace = "REPLACE INTO bookmark (rowid, offset) VALUES (1, ?)"
-                    self._database.execute(replace, [offset])
+                self._write("REPLACE INTO bookmark (rowid, offset) VALUES (1, ?)", [offset])
 
     def damage(self, cause: object) -> DamagedCacheError:
         """To be raised. Its file goes when it is closed."""
@@ -143,22 +147,17 @@ class Cache:
 
     def clear(self) -> None:
         with self._lock:
-            self.discard()
-            self._damaged, self._retry_at = False, 0.0
-            try:
-                self._connect()
-            except sqlite3.Error as error:
-                log.warning("Using a temporary file in place of %s: %s", self.path, error)
-                self.path = None
-                self._connect()
+            self._unwritten.clear()
+            self._close()
+            self._damaged, self._cramped, self._retry_at = False, False, 0.0
+            self._begin_anew()
 
     def discard(self) -> None:
         """Closes it, and deletes its file."""
-        with self._lock, suppress(OSError):
+        with self._lock:
             self._unwritten.clear()
             self._close()
-            for name in (f"{self.path}-journal", self.path) if self.path else ():
-                Path(name).unlink(missing_ok=True)
+            self._delete_file()
 
     def close(self) -> None:
         with self._lock:
@@ -166,7 +165,26 @@ class Cache:
                 self.discard()
             self._close()
 
+    def _delete_file(self) -> None:
+        with suppress(OSError):
+            for name in (f"{self.path}-journal", self.path) if self.path else ():
+                Path(name).unlink(missing_ok=True)
+
+    def _begin_anew(self) -> None:
+        self._delete_file()
+        try:
+            self._connect()
+        except _UNUSABLE as error:
+            log.warning("Using a temporary file in place of %s: %s", self.path, error)
+            self.path = None
+            self._connect()
+
     def _connect(self) -> None:
+        if self.path:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            # Merely opening the file would end any lock that this process has on it.
+            with suppress(FileExistsError):
+                self.path.touch(0o600, exist_ok=False)
         self._database = sqlite3.connect(
             self.path or "", _LOCK_SECONDS, isolation_level=None, check_same_thread=False
         )
@@ -174,7 +192,7 @@ class Cache:
         self._close.atexit = False  # A daemon thread may be amid a statement.
         try:
             self._database.executescript(_SETUP)
-        except sqlite3.Error:
+        except _UNUSABLE:
             self._close()
             raise
 
@@ -184,22 +202,28 @@ class Cache:
         except sqlite3.Error as error:
             raise self.damage(error) from None
 
-    @contextmanager
-    def _writing(self) -> Iterator[bool]:
-        """Yields whether to try. A failure leaves the file as it was before that statement."""
-        allowed = time.monotonic() >= self._retry_at
+    def _write(self, statement: str, parameters: Sequence[object]) -> bool:
+        """Returns whether it could. A failure leaves the file as it was."""
         try:
-            yield allowed
+            self._database.execute(statement, parameters)
         except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+            if _code(error) in _DAMAGE:
                 raise self.damage(error) from None
-            if not self._warned:
-                self._warned = True
+            if not self._cramped:
+                self._cramped = True
                 log.warning("What %s cannot take stays in memory: %s", self.path or "disk", error)
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
-        else:
-            if allowed:
-                self._retry_at = 0.0
+                self._move_journal_to_memory()
+            return False
+        return True
+
+    def _move_journal_to_memory(self) -> None:
+        """On the disk it needs room even to erase. But a crash may now damage the file."""
+        self._rows("PRAGMA journal_mode = OFF")  # Only this closes the journal's file.
+        self._rows("PRAGMA journal_mode = MEMORY")
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _batches(keys: Collection[bytes]) -> Iterator[list[bytes]]:

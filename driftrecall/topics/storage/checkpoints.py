@@ -241,7 +241,7 @@ def _received(
             sizes[digest] = len(value)
             continue
         if sizes.pop(digest, None):
-            chunks.release([digest])
+            chunks.withdraw(digest)
         if value is not None:
             unsound.add(digest)
     return {key: value for key, value in latest.items() if value is not None}, sizes, unsound

@@ -49,8 +49,15 @@ class Chunks:
     def receive(self, digest: bytes, packed: bytes) -> bool:
         """From Kafka. Returns whether it is sound."""
         if sound := _unpacked(digest, packed) is not None:
+            self.doomed.discard(digest)
             self.cache.put(digest, packed)
         return sound
+
+    def withdraw(self, digest: bytes) -> None:
+        """Kafka no longer holds it. Were it kept for a sweep, old checkpoints would pile up."""
+        self.doomed.add(digest)
+        if len(self.doomed) >= _ERASED_AT_ONCE:
+            self.erase_some()
 
     def release(self, digests: Iterable[bytes]) -> None:
         """The checkpoint no longer needs these."""
