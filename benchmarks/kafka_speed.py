@@ -34,10 +34,11 @@ def median_cost(broker, contender, records, streams=1, workers=1):
 
 def cost(broker, data):
     for name, records in data.items():
-        ours, bare, glue = (
-            median_cost(broker, contender, records).cpu for contender in ("worker", "bare", "glue")
+        # A shared machine's speed drifts, so each close ratio is of two runs in a row.
+        bare, ours, many, glue = (
+            median_cost(broker, contender, records, streams).cpu
+            for contender, streams in (("bare", 1), ("worker", 1), ("worker", 1000), ("glue", 1))
         )
-        many = median_cost(broker, "worker", records, streams=1000).cpu
         print(f"{name}: the worker takes {ours * 1e6:.1f} µs of CPU a record")
         print(f"  Faust with River takes {glue * 1e6:.0f} µs, {glue / ours:.0f}x as much")
         print(f"  {ours / bare:.1f}x the bare loop's {bare * 1e6:.1f} µs")
