@@ -165,6 +165,19 @@ def test_ctrl_c_is_heard_while_a_loop_is_compiled_or_loaded(run_loops):
     assert run_loops(INTERRUPTED.format("_object_getbuffer_hook")) == f"heard True {LOADED}"
 
 
+HANDLED_IN_C = """
+import atexit, ctypes, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+ctypes.CDLL(None).signal(signal.SIGINT, ctypes.c_void_p(signal.SIG_IGN))
+atexit.register(lambda: signal.raise_signal(signal.SIGINT) or print("kept"))
+"""
+
+
+@pytest.mark.slow
+def test_a_handler_of_ctrl_c_that_was_set_in_c_is_kept(run_loops):
+    assert run_loops(HANDLED_IN_C) == f"{COMPILED}kept\n"
+
+
 UNREHEARSED = """
 import gc
 from numba.core.dispatcher import Dispatcher
