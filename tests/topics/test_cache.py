@@ -138,6 +138,19 @@ def test_a_read_only_file_that_cannot_be_replaced_gives_way_to_a_temporary_one(p
         assert (cache.path, cache.flush()) == (None, True)
 
 
+def test_a_file_that_cannot_be_opened_is_left_to_whoever_has_it(path, monkeypatch):
+    Topic().checkpoint(range(3)).fetch(path)
+    sound, connect = path.read_bytes(), sqlite3.connect
+
+    def barred(name, *more, **options):
+        return connect(name and path / "unreachable", *more, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", barred)
+    remove_unused(path.parent, "state", before=time.time() + 60)
+    with closing(Cache(path)) as cache:
+        assert (cache.path, path.read_bytes()) == (None, sound)
+
+
 def test_on_a_full_disk_it_erases_without_a_journal_and_uses_that_room(path, monkeypatch):
     monkeypatch.setattr("driftrecall.topics.storage.cache._RETRY_SECONDS", 0)
     with closing(Cache(path)) as cache:

@@ -62,6 +62,9 @@ class Cache:
         except _UNUSABLE as error:
             if _code(error) == sqlite3.SQLITE_BUSY:
                 raise
+            if isinstance(error, OSError) or _code(error) == sqlite3.SQLITE_CANTOPEN:
+                self._fall_back(error)  # The file may be sound, and in another user's hands.
+                return
             self._begin_anew()
             if self.path:
                 log.warning("The cache %s is damaged, and begins anew: %s", path, error)
@@ -175,9 +178,12 @@ class Cache:
         try:
             self._connect()
         except _UNUSABLE as error:
-            log.warning("Using a temporary file in place of %s: %s", self.path, error)
-            self.path = None
-            self._connect()
+            self._fall_back(error)
+
+    def _fall_back(self, cause: Exception) -> None:
+        log.warning("Using a temporary file in place of %s: %s", self.path, cause)
+        self.path = None
+        self._connect()
 
     def _connect(self) -> None:
         if self.path:
