@@ -2,9 +2,9 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from typing import TypeVar
 
@@ -161,11 +161,17 @@ class Service:
         )
 
     async def export(self, name: str) -> bytes:
-        return await _on(self._changing, lambda: self._model(name))
+        def dumped() -> bytes:
+            with self._latest(name) as stream:
+                return stream.dump()
+
+        return await _on(self._changing, dumped)
 
     async def change(self, command: Change) -> None:
         def tried() -> Change:
-            return obeyed(Stream.load(self._model(command.stream)), command)
+            with self._latest(command.stream) as stream:
+                twin = Stream.load(b"".join(stream.dump_in_pieces()), shelf=stream.shelf)
+                return obeyed(twin, command)
 
         await self._obeyed([await _on(self._changing, tried)])
 
@@ -204,11 +210,12 @@ class Service:
 
         await _on(self._changing, await_worker)
 
-    def _model(self, name: str) -> bytes:
+    @contextmanager
+    def _latest(self, name: str) -> Iterator[Stream]:
         """After all that the journal now holds."""
         self._catch_up(name, self.config.answer_timeout)
         with self.copies.using(name, math.inf) as pooled:
-            return pooled.copy.stream.dump()
+            yield pooled.copy.stream
 
     async def _refreshed(self, names: list[str]) -> None:
         """Work that has begun goes on if this is cancelled, and the next list shows it."""

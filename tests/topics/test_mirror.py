@@ -1,5 +1,6 @@
 """The mirror's streams are the worker's, wherever checkpoints fall and whatever it has missed."""
 
+import gc
 import random
 import zlib
 from types import SimpleNamespace
@@ -7,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from driftrecall.models.messages import Label, Record, RenameClass
+from driftrecall.models.messages import ImportPart, Label, Record, RenameClass
 from driftrecall.models.stream import Stream, join
 from driftrecall.models.stream.describing import overview
 from driftrecall.topics.mirror import Copy, listing
@@ -84,6 +85,42 @@ def test_copies_and_the_list_follow_the_worker(mirror, monkeypatch, seed):
             assert zlib.crc32(copies[name].stream.dump()) == zlib.crc32(streams[name].dump())
             (line,) = listing.overviews(mirror.db, name.upper(), 0, -1)
             assert replace(line, size=0) == overview(streams[name])
+
+
+@pytest.mark.parametrize("from_checkpoint", [True, False])
+def test_a_copy_keeps_its_pages_in_the_mirror_until_it_goes(mirror, monkeypatch, from_checkpoint):
+    monkeypatch.setattr(join, "UNPAGED_RECORDS", 4)
+    shard, state = Shard({}), []
+
+    def take(messages, checkpoint=True):
+        mirror.partitions[0].file(shard.head, entry := batch(messages))
+        shard.process([entry])
+        if checkpoint:
+            state.extend(news := checkpointed(shard, Checkpoint.read(state)[0]))
+            adopt(mirror, news)
+
+    take([Record(id=id, text=f"text {id}") for id in range(1_000)], from_checkpoint)
+    (copy := Copy(mirror, "default")).advance()
+    expected = shard.streams["default"].dump()
+    assert copy.stream.shelved
+    take([Label(id=id, label="a") for id in range(1_000)])
+    take([Record(text="later")])
+    assert copy.stream.dump() == expected
+
+    del copy
+    gc.collect()
+    take([Record(text="last")])
+    held = {key for (key,) in mirror.db.execute("SELECT key FROM state")}
+    assert held == {key for key, value in dict(state).items() if value is not None}
+
+
+def test_an_imported_stream_puts_its_older_waiting_records_away_at_once(monkeypatch):
+    monkeypatch.setattr(join, "UNPAGED_RECORDS", 4)
+    model, shard = Stream(strategy="majority"), Shard({})
+    model.process([Record(id=id, text="a") for id in range(100)])
+    shard.process([batch([ImportPart(upload="u", part=0, last=True, content=model.dump())])])
+    assert shard.streams["default"].shelved
+    assert shard.streams["default"].dump() == model.dump()
 
 
 def test_a_list_unpacks_no_stream_and_puts_trouble_first(mirror, monkeypatch):

@@ -379,6 +379,7 @@ class Stream:
                 f"the model learns by {imported.strategy_name}, not by {self.strategy_name}"
             )
         self._become(imported)
+        self._planner.join.page_out(self.shelf)
 
     def _become(self, other: "Stream") -> None:
         listing, tally = self._listing._replace(likeliest=other._listing.likeliest), self.tally()

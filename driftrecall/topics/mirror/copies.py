@@ -11,9 +11,9 @@ from driftrecall.errors import DriftrecallError, InputError
 from driftrecall.models.stream import Stream
 from driftrecall.models.stream.describing import overview
 from driftrecall.models.stream.driving import drive
-from driftrecall.models.stream.pages import NoShelf
 from driftrecall.topics.mirror.listing import describe
 from driftrecall.topics.mirror.runs import Run, decode_run
+from driftrecall.topics.mirror.shelves import MirrorShelf
 from driftrecall.topics.storage.journal import Setup
 from driftrecall.topics.storage.lanes import Beginning
 from driftrecall.topics.storage.progress import INDEX_BITS
@@ -33,21 +33,11 @@ class SetAsideError(InputError):
     pass
 
 
-class _CheckpointedPages(NoShelf):
-    """A page stays in every later checkpoint for as long as any of its records waits."""
-
-    def __init__(self, mirror: "Mirror", part: int) -> None:
-        self._tables, self._state = mirror.tables, mirror.partitions[part].state
-
-    def get(self, key: bytes, /) -> bytes:
-        with self._tables.locked():
-            return self._state.joined(key)
-
-
 class Copy:
     """For one thread at a time. It is loaded by the first `advance`, and again whenever need be."""
 
     stream: Stream
+    _shelf: MirrorShelf
 
     def __init__(self, mirror: "Mirror", name: str) -> None:
         self._mirror, self.name = mirror, name
@@ -63,6 +53,8 @@ class Copy:
             self._take(runs)
             if time.monotonic() > deadline:
                 break
+        if self._shelf.is_outdated:
+            self._shelf.keep_only(self.stream.shelved)
         self.size = self.size or len(self.stream.dump())
         with self._mirror.tables.locked() as db:
             assert self.id
@@ -83,6 +75,7 @@ class Copy:
                 raise SetAsideError(aside_reason(self.name, aside))
             if (id, mirror.faults_seen) != (self.id, self._faults_seen) or self._taken < stored:
                 self.id, self._taken, self._faults_seen = None, stored, mirror.faults_seen
+                shelf = MirrorShelf(mirror, part)
                 if digests:
                     snapshot = mirror.partitions[part].state.joined(digests)
                 else:
@@ -96,9 +89,10 @@ class Copy:
                 (id, self._taken, min(self._taken + _MESSAGES_AT_ONCE, received)),
             ).fetchall()
         if snapshot:
-            self.stream = Stream.load(snapshot, shelf=_CheckpointedPages(mirror, part))
+            self.stream, self._shelf = Stream.load(snapshot, shelf=shelf), shelf
         elif beginning:
             self.stream = beginning.stream(self.name)
+            self.stream.shelf = self._shelf = shelf
         self.id, self.size, self.behind = id, size, received - self._taken
         return runs
 

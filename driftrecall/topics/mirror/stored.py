@@ -3,12 +3,14 @@
 import zlib
 from sqlite3 import Connection as Database
 from typing import Any
+from weakref import WeakSet
 
 import msgspec
 
 from driftrecall.errors import SnapshotError
 from driftrecall.models.outputs import Overview
 from driftrecall.models.persistence.snapshot import PREFACE_BYTES, preface_of
+from driftrecall.topics.mirror.shelves import MirrorShelf
 from driftrecall.topics.storage.checkpoints import (
     MANIFEST,
     Checkpoint,
@@ -16,6 +18,7 @@ from driftrecall.topics.storage.checkpoints import (
     Manifest,
     Standing,
     chunk_key,
+    digest_in,
     understood,
 )
 from driftrecall.topics.storage.checkpoints_1 import Manifest1
@@ -25,16 +28,31 @@ _decode_overview = msgspec.msgpack.Decoder(Overview).decode
 
 
 class StoredState:
-    """The latest value of each key."""
+    """The latest value of each key, and the chunks that its borrowers still need."""
 
     def __init__(self, number: int, db: Database) -> None:
         self._number, self._db = number, db
+        self.borrowers = WeakSet[MirrorShelf]()
+        self._lent: set[bytes] = set()  # The digests of the chunks that the topic does not hold.
 
     def put(self, key: bytes, value: bytes | None) -> None:
-        if value is None:
-            self._db.execute("DELETE FROM state WHERE part=? AND key=?", (self._number, key))
-        else:
-            self._db.execute("REPLACE INTO state VALUES (?, ?, ?)", (self._number, key, value))
+        digest = digest_in(key)
+        if value is None and digest and self._is_borrowed(digest):
+            self._lent.add(digest)
+            return
+        self._lent.discard(digest)
+        self._write(key, value)
+        if key == MANIFEST:
+            for returned in [each for each in self._lent if not self._is_borrowed(each)]:
+                self.put(chunk_key(returned), None)
+
+    def lend(self, chunk: bytes) -> bytes:
+        """Stores a borrower's own. Returns its digest."""
+        key = chunk_key(digest := digest_of(chunk))
+        if self._query("1", key) is None:
+            self._write(key, zlib.compress(chunk, level=1))
+            self._lent.add(digest)
+        return digest
 
     def read_index(self) -> tuple[int, dict[str, Filed]]:
         """The checkpoint's offset in the journal, and its snapshots by name."""
@@ -70,6 +88,15 @@ class StoredState:
             size = len(first) + sum(self._needed("length(value)", key) for key in keys[1:])
             preface = preface_of(zlib.decompressobj().decompress(first, PREFACE_BYTES))
             return (_decode_overview(preface) if preface else None), size
+
+    def _is_borrowed(self, digest: bytes) -> bool:
+        return any(each.needs(digest) for each in self.borrowers)
+
+    def _write(self, key: bytes, value: bytes | None) -> None:
+        if value is None:
+            self._db.execute("DELETE FROM state WHERE part=? AND key=?", (self._number, key))
+        else:
+            self._db.execute("REPLACE INTO state VALUES (?, ?, ?)", (self._number, key, value))
 
     def _query(self, column: str, key: bytes) -> Any:
         query = f"SELECT {column} FROM state WHERE part=? AND key=?"

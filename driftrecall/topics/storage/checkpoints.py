@@ -233,10 +233,10 @@ def _received(
     latest: dict[bytes, bytes | None] = {}
     sizes, unsound = chunks.cache.sizes(), set()
     for key, value in messages:
-        if not (match := _CHUNK_KEY.fullmatch(key)):
+        if not (digest := digest_in(key)):
             latest[key] = value
             continue
-        unsound.discard(digest := bytes.fromhex(match[1].decode()))
+        unsound.discard(digest)
         if value is not None and chunks.receive(digest, value):
             sizes[digest] = len(value)
             continue
@@ -267,6 +267,11 @@ def _size_of(digests: Iterable[bytes], sizes: Mapping[bytes, int]) -> int:
 
 def chunk_key(digest: bytes) -> bytes:
     return b"chunk/" + digest.hex().encode()
+
+
+def digest_in(key: bytes) -> bytes:
+    """Empty unless it is a chunk's."""
+    return bytes.fromhex(match[1].decode()) if (match := _CHUNK_KEY.fullmatch(key)) else b""
 
 
 def _needed(of_index: bytes, streams: Iterable[Filed]) -> list[bytes]:
