@@ -31,6 +31,7 @@ class Lane:
         own = [message.timestamp()[1] * ranks + rank for message in messages]
         if self.turns:
             own[0] = max(own[0], self.turns[-1])
+        # They are nearly always in order, and checking that is cheaper than a `max` for each.
         self.turns += own if own == sorted(own) else accumulate(own, max)
         self.waiting += messages
         self.waiting_bytes += sum(map(len, messages))

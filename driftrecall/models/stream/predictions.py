@@ -83,7 +83,7 @@ def predictions(
 
 def _ids(concepts: Ints) -> list[int | None]:
     ids: list[int | None] = concepts.tolist()
-    return [None if each == NONE else each for each in ids] if NONE in ids else ids
+    return [None if each == NONE else each for each in ids] if NONE in concepts else ids
 
 
 def _is_plain(plan: Plan, listing: Listing) -> bool:

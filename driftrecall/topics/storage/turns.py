@@ -135,8 +135,8 @@ def _next_messages(lane: Lane, most: int, faults: dict[int, str]) -> list[Waitin
 def _learn(lane: Lane, taken: list[Waiting], results: Results, explain: int) -> Dialogue[None]:
     stream = lane.stream
     assert stream
-    messages, stamps = [each[1] for each in taken], [each[3] for each in taken]
-    turn = Turn(stream, messages, [each[2] for each in taken], stream.tally())
+    _, messages, sources, stamps, _ = zip(*taken, strict=True)
+    turn = Turn(stream, messages, sources, stream.tally())
     dialogue, reply = stream.run(messages, explain, stamps), None
     while True:
         try:
