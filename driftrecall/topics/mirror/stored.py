@@ -44,7 +44,8 @@ class StoredState:
         self._write(key, value)
         if key == MANIFEST:
             for returned in [each for each in self._lent if not self._is_borrowed(each)]:
-                self.put(chunk_key(returned), None)
+                self._lent.remove(returned)
+                self._write(chunk_key(returned), None)
 
     def lend(self, chunk: bytes) -> bytes:
         """Stores a borrower's own. Returns its digest."""

@@ -65,7 +65,8 @@ class Cache:
             if isinstance(error, OSError) or _code(error) == sqlite3.SQLITE_CANTOPEN:
                 self._fall_back(error)  # The file may be sound, and in another user's hands.
                 return
-            self._begin_anew()
+            self._delete_file()
+            self._reconnect()
             if self.path:
                 log.warning("The cache %s is damaged, and begins anew: %s", path, error)
 
@@ -150,10 +151,9 @@ class Cache:
 
     def clear(self) -> None:
         with self._lock:
-            self._unwritten.clear()
-            self._close()
+            self.discard()
             self._damaged, self._cramped, self._retry_at = False, False, 0.0
-            self._begin_anew()
+            self._reconnect()
 
     def discard(self) -> None:
         """Closes it, and deletes its file."""
@@ -173,8 +173,7 @@ class Cache:
             for name in (f"{self.path}-journal", self.path) if self.path else ():
                 Path(name).unlink(missing_ok=True)
 
-    def _begin_anew(self) -> None:
-        self._delete_file()
+    def _reconnect(self) -> None:
         try:
             self._connect()
         except _UNUSABLE as error:
