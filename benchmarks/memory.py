@@ -52,10 +52,6 @@ def peak_megabytes(rig):
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
-def cpu_seconds(rig):
-    return sum(rig.processes[-1].cpu_times()[:2])
-
-
 def metrics(rig):
     return rig.deployment.workers[-1].metrics()
 
@@ -91,7 +87,7 @@ def crowded(broker, scale, length):
             f"{count:,} streams of {length} Elec records, {option}: a peak of "
             f"{peak_megabytes(rig):.0f} MB, {seen['streams_in_memory']:,.0f} left in memory, "
             f"{seen['state_bytes'] / 1e6:,.0f} MB of state, {disk / 1e6:,.0f} MB of cache, "
-            f"{cpu_seconds(rig):.0f} s of CPU"
+            f"{rig.cpu_seconds():.0f} s of CPU"
         )
         yield rig, count
 

@@ -127,15 +127,15 @@ class Rig:
         for process in self.processes:
             process.send_signal(signal.SIGSTOP)
         self.send(messages, number)
-        cpu, began = self._cpu(), time.perf_counter()
+        cpu, began = self.cpu_seconds(), time.perf_counter()
         for process in self.processes:
             process.send_signal(signal.SIGCONT)
         self.drain()
-        return Cost((self._cpu() - cpu) / number, (time.perf_counter() - began) / number)
+        return Cost((self.cpu_seconds() - cpu) / number, (time.perf_counter() - began) / number)
 
     def memory(self):
         """Resident megabytes."""
         return self.processes[-1].memory_info().rss / 1e6
 
-    def _cpu(self):
+    def cpu_seconds(self):
         return sum(sum(process.cpu_times()[:2]) for process in self.processes)

@@ -74,7 +74,13 @@ def _folder(context: click.Context, option: click.Parameter, given: str | None) 
     callback=_folder,
     help="For what waits on disk. Losing it loses nothing.  [default: in the user's cache folder]",
 )
-@_seconds("--checkpoint-interval", 30, 0.1, "After a crash, this much work is done again.")
+@click.option(
+    "--checkpoint-interval",
+    type=NumberRange(0.1, 86_400),
+    metavar="SECONDS",
+    help="After a crash, this much work is done again.  [default: 30, or up to 300 while the work "
+    "is light and checkpoints are large]",
+)
 @_seconds("--session-timeout", 10, 1, "How long a silent worker keeps its partitions.")
 @_seconds("--give-up-after", 300, 1, "Exit when Kafka has failed for this long.")
 @click.option(

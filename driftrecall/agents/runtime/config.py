@@ -24,7 +24,7 @@ class WorkerConfig:
     max_streams: int
     memory: int | None  # Bytes.
     cache_dir: Path | None
-    checkpoint_interval: float
+    checkpoint_interval: float | None
     session_timeout: float
     give_up_after: float
     web_host: str

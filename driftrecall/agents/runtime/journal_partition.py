@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from driftrecall.agents.runtime.checkpoint_timing import SinceCut
 from driftrecall.agents.runtime.checkpointing import CheckpointWriter
 from driftrecall.agents.runtime.outbox import Outbox
 from driftrecall.models.stream import Stream
@@ -47,6 +48,7 @@ class JournalPartition:
     times: deque[tuple[int, int]] = field(default_factory=deque)  # Of the unanswered entries.
     rebuilding: Future[dict[str, Stream | Exception]] | None = None
     swept: int = -1  # The offset of the checkpoint after which its chunks were last swept.
+    since_cut: SinceCut = field(default_factory=SinceCut)
 
     @property
     def may_copy(self) -> bool:
@@ -83,11 +85,20 @@ class JournalPartition:
         fetched, self.fetched, rejections = self.fetched, [], []
         for offset, value in fetched:
             entry = decode_entry(value)
+            self.since_cut.note(entry, len(value or b""))
             rejections += self.shard.admit(offset, entry, message_sizes(value or b""))
             if isinstance(entry, Batch) and offset >= self.sent.offset:
                 self.times.append((offset, entry.time))
         self.shard.found_nothing_before(self.read)
         return rejections
+
+    def begin_checkpoint(self) -> bool:
+        """Returns whether it could, and had anything new to save."""
+        shard, writer = self.shard, self.writer
+        if begins := writer.idle and shard.settled and shard.head > self.checkpoint.offset:
+            writer.begin(shard.cut(), self.checkpoint)
+            self.since_cut = SinceCut()
+        return begins
 
     def outputs(self, outbox: Outbox) -> Parcel | None:
         """Of a round, unless it has only replayed."""

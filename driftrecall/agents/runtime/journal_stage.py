@@ -150,7 +150,7 @@ class JournalStage(Stage):
         while time.monotonic() < deadline:
             self._learn(leaving)
             for partition in leaving:
-                self._begin_checkpoint(partition)
+                partition.begin_checkpoint()
             if not (writing := [each for each in leaving if not each.writer.idle]):
                 break
             if all(each.shard.replaying and not each.active for each in writing):
@@ -218,11 +218,22 @@ class JournalStage(Stage):
             self._recovery.mend(partition)
         if outboxes := {each: Outbox(self.topics) for each in partitions if each.has_work}:
             self._play_round(outboxes)
-        self._budget.enforce([each.shard for each in self._partitions.values()])
+        with self._working():
+            self._budget.enforce([each.shard for each in self._partitions.values()])
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """On what a replay would have to do again."""
+        began = time.monotonic()
+        yield
+        took = time.monotonic() - began
+        for each in self._partitions.values():
+            each.since_cut.worked += took
 
     def _play_round(self, outboxes: dict[JournalPartition, Outbox]) -> None:
         self._round, began = Round(outboxes, self._output_size.limit), time.monotonic()
-        self._agent(self._round)
+        with self._working():
+            self._agent(self._round)
         self._round = None
         if parcels := {each: own for each, box in outboxes.items() if (own := each.outputs(box))}:
             size = sum(outbox.size for outbox in outboxes.values())
@@ -240,20 +251,15 @@ class JournalStage(Stage):
         # One at a time, so that only one partition's streams are ever in memory twice.
         if not any(each.writer.flowing or each.shard.uncopied for each in partitions):
             for each in sorted(partitions, key=lambda each: each.writer.finished_at):
-                if now < each.writer.finished_at + self.config.checkpoint_interval:
-                    break
-                if self._begin_checkpoint(each):
+                pause = self.config.checkpoint_interval or each.since_cut.interval()
+                if now < each.writer.finished_at + pause:
+                    continue
+                if each.begin_checkpoint():
                     break
                 if each.writer.idle and now >= self._nudge_at.get(each.place, now):
                     self._nudge(each)
         if now >= self._pace.next_at:
             self._write(partitions)
-
-    def _begin_checkpoint(self, partition: JournalPartition) -> bool:
-        shard, writer = partition.shard, partition.writer
-        if begins := writer.idle and shard.settled and shard.head > partition.checkpoint.offset:
-            writer.begin(shard.cut(), partition.checkpoint)
-        return begins
 
     def _write(self, partitions: list[JournalPartition]) -> bool:
         """The next small part of a checkpoint, if any is ready."""
@@ -263,8 +269,10 @@ class JournalStage(Stage):
             if messages:
                 if completed:
                     self._bookmark(each)
+                each.since_cut.written += (size := size_of(messages))
                 self._commit({each: each.writes(Outbox(self.topics), messages, completed)})
-                self._pace.after_part(size_of(messages), began, time.monotonic())
+                self.metrics.checkpoint_bytes.inc(size)
+                self._pace.after_part(size, began, time.monotonic())
                 return True
         return False
 

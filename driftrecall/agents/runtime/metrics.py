@@ -39,6 +39,7 @@ class Metrics:
         self.rejoins = self._counter("rejoins", "Returns to the last commit.", "stage")
         self.gaps = self._counter("input_gaps", "Spans of input deleted before they were read.")
         self.checkpoints = self._counter("checkpoints", "Checkpoints of a partition.")
+        self.checkpoint_bytes = self._counter("checkpoint_bytes", "Written for checkpoints.")
         self._inputs = self._counter("inputs", "Messages read from the input topics.")
         self._tombstones = self._counter("tombstones", "Inputs skipped for having no value.")
         self._rejections = self._counter("rejections", "Messages sent to the rejected topic.")
