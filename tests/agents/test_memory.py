@@ -80,7 +80,7 @@ def test_outputs_are_the_same_with_a_cache_that_is_kept_deleted_damaged_or_full(
         database.executemany("UPDATE items SET value = x'00' WHERE rowid = ?", own)
     worker = deployment.start(*TIGHT).ready()
     traffic.wave()
-    assert "failed: a chunk has other content" in worker.log
+    assert "failed: a value is missing or altered" in worker.log
 
     full = file.stat().st_size // 2
     psutil.Process(worker.process.pid).rlimit(resource.RLIMIT_FSIZE, (full, full))

@@ -104,6 +104,18 @@ def test_damage_anywhere_in_the_file_is_harmless_or_is_noticed_and_mended(path):
     assert noticed
 
 
+@pytest.mark.parametrize("change", ["value = x'00'", "checksum = checksum + 1", "key = x'02'"])
+def test_a_value_that_is_altered_or_lies_under_another_key_is_refused(path, change):
+    with closing(Cache(path)) as cache:
+        cache.put(b"\1", b"value")
+        assert cache.flush()
+        cache._rows(f"UPDATE items SET {change}")
+        (key,) = cache.sizes()
+        with pytest.raises(DamagedCacheError, match="altered"):
+            cache.get(key)
+    assert not path.exists()
+
+
 def test_no_flipped_bit_in_the_header_or_the_schema_outlasts_a_second_opening(path):
     with closing(Cache(path)) as cache:
         cache.put(b"old", b"value")
@@ -138,7 +150,7 @@ def test_a_read_only_file_that_cannot_be_replaced_gives_way_to_a_temporary_one(p
         assert (cache.path, cache.flush()) == (None, True)
 
 
-def test_a_file_that_cannot_be_opened_is_left_to_whoever_has_it(path, monkeypatch):
+def test_a_file_that_cannot_be_opened_is_left_to_whoever_has_it(path, monkeypatch, caplog):
     Topic().checkpoint(range(3)).fetch(path)
     sound, connect = path.read_bytes(), sqlite3.connect
 
@@ -147,6 +159,7 @@ def test_a_file_that_cannot_be_opened_is_left_to_whoever_has_it(path, monkeypatc
 
     monkeypatch.setattr(sqlite3, "connect", barred)
     remove_unused(path.parent, "state", before=time.time() + 60)
+    assert not caplog.text
     with closing(Cache(path)) as cache:
         assert (cache.path, path.read_bytes()) == (None, sound)
 
@@ -200,13 +213,19 @@ def test_a_file_has_one_owner_and_goes_once_it_has_long_had_none(path):
     for other in others:
         other.touch()
     with closing(Cache(path)):
-        with pytest.raises(sqlite3.OperationalError, match="locked"):
-            Cache(path)
+        with closing(Cache(path)) as second:
+            assert second.path is None
         remove_unused(path.parent, "state", before=time.time() + 60)
     remove_unused(path.parent, "state", before=time.time() - 60)
     assert path.exists()
     remove_unused(path.parent, "state", before=time.time() + 60)
     assert set(path.parent.iterdir()) == others
+
+
+def test_an_unused_file_goes_even_if_it_is_damaged(path):
+    path.write_bytes(b"no database" * 1000)
+    remove_unused(path.parent, "state", before=time.time() + 60)
+    assert not list(path.parent.iterdir())
 
 
 def test_only_its_user_may_read_the_file(path):

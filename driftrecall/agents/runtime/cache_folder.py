@@ -3,7 +3,6 @@
 Workers may share it, and then a partition's next owner takes over its file too.
 """
 
-import sqlite3
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ import platformdirs
 from driftrecall.agents.runtime.config import WorkerConfig
 from driftrecall.agents.runtime.stage import log
 from driftrecall.agents.runtime.threads import on_thread
-from driftrecall.topics.storage.cache import Cache
+from driftrecall.topics.storage.cache import Cache, delete_unless_in_use
 
 _SUFFIX = ".driftrecall-cache"
 # A partition that has left may come back. If not, its file must go: it may hold deleted streams.
@@ -29,14 +28,7 @@ class CacheFolder:
             log.info("The cache is in %s", self._path.absolute())
 
     def open(self, partition: int) -> Cache:
-        if not self._lasting:
-            return Cache()
-        path = self._path / f"{self._topic}-{partition}{_SUFFIX}"
-        try:
-            return Cache(path)
-        except sqlite3.Error as error:
-            log.warning("Using a temporary file in place of %s: %s", path, error)
-            return Cache()
+        return Cache(self._path / f"{self._topic}-{partition}{_SUFFIX}" if self._lasting else None)
 
     def remove_unused(self) -> None:
         """Now and then, in the background."""
@@ -48,6 +40,6 @@ class CacheFolder:
 def remove_unused(folder: Path, topic: str, before: float) -> None:
     """Another deployment's files are left for its own next start."""
     for path in folder.glob(f"{topic}-[0-9]*{_SUFFIX}"):
-        with suppress(OSError, sqlite3.Error):
+        with suppress(OSError):
             if path.stat().st_mtime < before:
-                Cache(path).discard()
+                delete_unless_in_use(path)

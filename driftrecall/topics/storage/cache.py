@@ -1,7 +1,7 @@
 """Values by key in a local SQLite file, which may be lost, full or damaged at any moment.
 
-What the disk will not take stays in memory. What it does not give back raises `DamagedCacheError`,
-and whoever holds the cache must then begin again from Kafka.
+What the disk will not take stays in memory. What it does not give back unchanged raises
+`DamagedCacheError`, and whoever holds the cache must then begin again from Kafka.
 """
 
 import logging
@@ -10,10 +10,12 @@ import threading
 import time
 import weakref
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+
+from isal.isal_zlib import crc32
 
 log = logging.getLogger("driftrecall.worker")
 
@@ -24,7 +26,7 @@ _SETUP = """
     PRAGMA secure_delete = ON;
     PRAGMA cache_size = -1024;
     BEGIN EXCLUSIVE;
-    CREATE TABLE IF NOT EXISTS items (key BLOB, size INTEGER, value BLOB);
+    CREATE TABLE IF NOT EXISTS items (key BLOB, size INTEGER, checksum INTEGER, value BLOB);
     CREATE UNIQUE INDEX IF NOT EXISTS listing ON items (key, size);
     CREATE TABLE IF NOT EXISTS bookmark (offset INTEGER);
     DELETE FROM bookmark WHERE FALSE;  -- Fails on a read-only file, but not on a full disk.
@@ -36,6 +38,8 @@ _LOCK_SECONDS = 0.3
 _RETRY_SECONDS = 5
 # The last means that a statement does not fit the schema.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+# The file may be sound, and in another process's hands or another user's.
+_OUT_OF_REACH = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN)
 # SQLite's message about a damaged schema quotes it, and may then be no UTF-8.
 _UNUSABLE = (sqlite3.Error, OSError, UnicodeDecodeError)
 
@@ -45,10 +49,7 @@ class DamagedCacheError(OSError):
 
 
 class Cache:
-    """Any thread may use it. Without a path that can be written, its file is a temporary one.
-
-    Opening raises `sqlite3.Error` if another has the file.
-    """
+    """Any thread may use it. Without a path that it can have to itself, its file is temporary."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
@@ -60,12 +61,10 @@ class Cache:
         try:
             self._connect()
         except _UNUSABLE as error:
-            if _code(error) == sqlite3.SQLITE_BUSY:
-                raise
-            if isinstance(error, OSError) or _code(error) == sqlite3.SQLITE_CANTOPEN:
-                self._fall_back(error)  # The file may be sound, and in another user's hands.
+            if isinstance(error, OSError) or _code(error) in _OUT_OF_REACH:
+                self._fall_back(error)
                 return
-            self._delete_file()
+            _delete(path)
             self._reconnect()
             if self.path:
                 log.warning("The cache %s is damaged, and begins anew: %s", path, error)
@@ -86,16 +85,16 @@ class Cache:
         with self._lock:
             if key in self._unwritten:
                 return self._unwritten[key]
-            match self._rows("SELECT value FROM items WHERE key = ?", [key]):
-                case [(bytes() as value,), *_]:
+            match self._rows("SELECT checksum, value FROM items WHERE key = ?", [key]):
+                case [(checksum, bytes() as value), *_] if checksum == _checksum(key, value):
                     return value
-            raise self.damage("a value is missing")
+            raise self._damage("a value is missing or altered")
 
     def sizes(self) -> dict[bytes, int]:
         with self._lock:
             sizes = dict(self._rows("SELECT key, size FROM items"))
             if any(type(key) is not bytes or type(sizes[key]) is not int for key in sizes):
-                raise self.damage("its listing is garbled")
+                raise self._damage("its listing is garbled")
             return sizes | {key: len(value) for key, value in self._unwritten.items()}
 
     def size_of(self, keys: Collection[bytes]) -> int:
@@ -120,13 +119,13 @@ class Cache:
         """Returns whether the disk has taken everything."""
         with self._lock:
             while self._unwritten and time.monotonic() >= self._retry_at:
-                keys = list(islice(self._unwritten, _ROWS))
-                rows = [(key, len(self._unwritten[key]), self._unwritten[key]) for key in keys]
-                insert = f"INSERT OR IGNORE INTO items VALUES {_marks(rows, '(?, ?, ?)')}"
+                some = list(islice(self._unwritten.items(), _ROWS))
+                rows = [(key, len(value), _checksum(key, value), value) for key, value in some]
+                insert = f"INSERT OR IGNORE INTO items VALUES {_marks(rows, '(?, ?, ?, ?)')}"
                 if not self._write(insert, list(chain(*rows))):
                     self._retry_at = time.monotonic() + _RETRY_SECONDS
                     break
-                for key in keys:
+                for key, _ in some:
                     del self._unwritten[key]
             self._unwritten_bytes = 0
             return not self._unwritten
@@ -144,34 +143,27 @@ class Cache:
             if self.flush():
                 self._write("REPLACE INTO bookmark (rowid, offset) VALUES (1, ?)", [offset])
 
-    def damage(self, cause: object) -> DamagedCacheError:
-        """To be raised. Its file goes when it is closed."""
-        self._damaged = True
-        return DamagedCacheError(f"the cache {self.path or 'in a temporary file'} failed: {cause}")
-
     def clear(self) -> None:
         with self._lock:
-            self.discard()
+            self._discard()
             self._damaged, self._cramped, self._retry_at = False, False, 0.0
             self._reconnect()
-
-    def discard(self) -> None:
-        """Closes it, and deletes its file."""
-        with self._lock:
-            self._unwritten.clear()
-            self._close()
-            self._delete_file()
 
     def close(self) -> None:
         with self._lock:
             if self._damaged and self._close.alive:
-                self.discard()
+                self._discard()
             self._close()
 
-    def _delete_file(self) -> None:
-        with suppress(OSError):
-            for name in (f"{self.path}-journal", self.path) if self.path else ():
-                Path(name).unlink(missing_ok=True)
+    def _damage(self, cause: object) -> DamagedCacheError:
+        """To be raised. Its file goes when it is closed."""
+        self._damaged = True
+        return DamagedCacheError(f"the cache {self.path or 'in a temporary file'} failed: {cause}")
+
+    def _discard(self) -> None:
+        self._unwritten.clear()
+        self._close()
+        _delete(self.path)
 
     def _reconnect(self) -> None:
         try:
@@ -205,7 +197,7 @@ class Cache:
         try:
             return self._database.execute(query, parameters).fetchall()
         except sqlite3.Error as error:
-            raise self.damage(error) from None
+            raise self._damage(error) from None
 
     def _write(self, statement: str, parameters: Sequence[object]) -> bool:
         """Returns whether it could. A failure leaves the file as it was."""
@@ -213,7 +205,7 @@ class Cache:
             self._database.execute(statement, parameters)
         except sqlite3.Error as error:
             if _code(error) in _DAMAGE:
-                raise self.damage(error) from None
+                raise self._damage(error) from None
             if not self._cramped:
                 self._cramped = True
                 log.warning("What %s cannot take stays in memory: %s", self.path or "disk", error)
@@ -225,6 +217,27 @@ class Cache:
         """On the disk it needs room even to erase. But a crash may now damage the file."""
         self._rows("PRAGMA journal_mode = OFF")  # Only this closes the journal's file.
         self._rows("PRAGMA journal_mode = MEMORY")
+
+
+def delete_unless_in_use(path: Path) -> None:
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path, 0)) as database:
+        try:
+            database.execute("BEGIN EXCLUSIVE")
+        except _UNUSABLE as error:
+            if _code(error) in _OUT_OF_REACH:
+                return
+        _delete(path)
+
+
+def _delete(path: Path | None) -> None:
+    with suppress(OSError):
+        for name in (f"{path}-journal", path) if path else ():
+            Path(name).unlink(missing_ok=True)
+
+
+def _checksum(key: bytes, value: bytes) -> int:
+    """Of both, since a damaged index may lead to another key's row."""
+    return crc32(value, crc32(key))
 
 
 def _code(error: Exception) -> int:

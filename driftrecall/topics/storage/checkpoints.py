@@ -223,7 +223,7 @@ class Draft:
 
 
 def message_for(unsent: Unsent, chunks: Chunks) -> KeyValue:
-    return (chunk_key(unsent), chunks.packed(unsent)) if isinstance(unsent, bytes) else unsent
+    return (chunk_key(unsent), chunks.cache.get(unsent)) if isinstance(unsent, bytes) else unsent
 
 
 def _received(

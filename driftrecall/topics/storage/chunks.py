@@ -1,7 +1,7 @@
 """A partition's compressed chunks on local disk, each under the digest of its content.
 
-They are those of its checkpoint, and those of what has been put away since. A chunk is checked
-whenever it is read, so damage to the cache reaches neither a stream nor Kafka.
+They are those of its checkpoint, and those of what has been put away since. A chunk from Kafka is
+checked against its digest, and from then on the cache vouches for it.
 """
 
 import hashlib
@@ -30,7 +30,7 @@ class Chunks:
 
     def get(self, digests: bytes) -> bytes:
         each = split(digests)
-        unpacked = {digest: self._checked(digest)[1] for digest in dict.fromkeys(each)}
+        unpacked = {at: isal_zlib.decompress(self.cache.get(at)) for at in dict.fromkeys(each)}
         return b"".join(map(unpacked.__getitem__, each))
 
     def add(self, chunk: bytes | memoryview) -> bytes:
@@ -42,13 +42,9 @@ class Chunks:
             self.cache.put(digest, isal_zlib.compress(chunk))
         return digest
 
-    def packed(self, digest: bytes) -> bytes:
-        """As Kafka holds it."""
-        return self._checked(digest)[0]
-
     def receive(self, digest: bytes, packed: bytes) -> bool:
         """From Kafka. Returns whether it is sound."""
-        if sound := _unpacked(digest, packed) is not None:
+        if sound := _is_sound(digest, packed):
             self.doomed.discard(digest)
             self.cache.put(digest, packed)
         return sound
@@ -80,12 +76,6 @@ class Chunks:
                 return False
             return bool(self.doomed)
 
-    def _checked(self, digest: bytes) -> tuple[bytes, bytes]:
-        packed = self.cache.get(digest)
-        if (chunk := _unpacked(digest, packed)) is None:
-            raise self.cache.damage("a chunk has other content")
-        return packed, chunk
-
 
 def split(digests: bytes) -> list[bytes]:
     return [digests[at : at + DIGEST_BYTES] for at in range(0, len(digests), DIGEST_BYTES)]
@@ -95,9 +85,8 @@ def digest_of(chunk: bytes | memoryview) -> bytes:
     return hashlib.sha256(chunk).digest()[:DIGEST_BYTES]
 
 
-def _unpacked(digest: bytes, packed: bytes) -> bytes | None:
+def _is_sound(digest: bytes, packed: bytes) -> bool:
     try:
-        chunk = isal_zlib.decompress(packed)
+        return digest_of(isal_zlib.decompress(packed)) == digest
     except isal_zlib.error:  # type: ignore[misc]  # Its stub declares an instance.
-        return None
-    return chunk if digest_of(chunk) == digest else None
+        return False
