@@ -31,6 +31,7 @@ from driftrecall.topics.mirror import Copy, Mirror, listing
 from driftrecall.topics.mirror.copies import NoSuchStreamError, SetAsideError
 from driftrecall.topics.names import TopicNames
 from driftrecall.topics.operator import check_stream, find_deployment, read_stream, send_commands
+from driftrecall.topics.storage.chunks import stored_size
 from driftrecall.topics.storage.journal import partition_of
 from driftrecall.topics.wire.commands import Command, DeleteStream
 
@@ -65,7 +66,7 @@ class Steering:
 
     def details(self, name: str) -> Details:
         stream = self.read(name)
-        return details(stream, len(stream.dump()))
+        return details(stream, stored_size(stream))
 
     def read_all(self) -> Iterator[Stream | SetAsideError]:
         with self._mirror() as mirror:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from driftrecall.models.messages import ImportPart, Label, Record, RenameClass
 from driftrecall.models.stream import Stream, join
 from driftrecall.models.stream.describing import overview
+from driftrecall.models.stream.pages import Pages
 from driftrecall.topics.mirror import Copy, listing
 from driftrecall.topics.mirror.partitions import Partition
 from driftrecall.topics.mirror.tables import Tables
@@ -112,6 +113,18 @@ def test_a_copy_keeps_its_pages_in_the_mirror_until_it_goes(mirror, monkeypatch,
     take([Record(text="last")])
     held = {key for (key,) in mirror.db.execute("SELECT key FROM state")}
     assert held == {key for key, value in dict(state).items() if value is not None}
+
+
+def test_a_stream_is_sized_without_gathering_its_waiting_records(mirror, monkeypatch):
+    monkeypatch.setattr(join, "UNPAGED_RECORDS", 4)
+    rng, shard = random.Random(0), Shard({})
+    entry = batch([Record(id=id, text=rng.randbytes(100).hex()) for id in range(1_000)])
+    shard.process([entry])
+    checkpoint, _ = Checkpoint.read(checkpointed(shard, Checkpoint()))
+    mirror.partitions[0].file(0, entry)
+    monkeypatch.delattr(Pages, "records")
+    (copy := Copy(mirror, "default")).advance()
+    assert copy.size == pytest.approx(checkpoint.size, rel=0.05)
 
 
 def test_an_imported_stream_puts_its_older_waiting_records_away_at_once(monkeypatch):

@@ -14,6 +14,7 @@ from driftrecall.models.stream.driving import drive
 from driftrecall.topics.mirror.listing import describe
 from driftrecall.topics.mirror.runs import Run, decode_run
 from driftrecall.topics.mirror.shelves import MirrorShelf
+from driftrecall.topics.storage.chunks import stored_size
 from driftrecall.topics.storage.journal import Setup
 from driftrecall.topics.storage.lanes import Beginning
 from driftrecall.topics.storage.progress import INDEX_BITS
@@ -43,7 +44,7 @@ class Copy:
         self._mirror, self.name = mirror, name
         self.id: int | None = None  # Of its row.
         self.behind = 0  # Messages, when `advance` last looked.
-        self.size = 0  # Of its checkpoint, or else of its first export.
+        self.size = 0  # Of its checkpoint, or else as it was when first asked for.
         self._taken = self._faults_seen = 0
 
     def advance(self, seconds: float = math.inf) -> None:
@@ -55,7 +56,7 @@ class Copy:
                 break
         if self._shelf.is_outdated:
             self._shelf.keep_only(self.stream.shelved)
-        self.size = self.size or len(self.stream.dump())
+        self.size = self.size or stored_size(self.stream)
         with self._mirror.tables.locked() as db:
             assert self.id
             describe(db, self.id, overview(self.stream), self._taken)

@@ -7,10 +7,12 @@ checked against its digest, and from then on the cache vouches for it.
 import hashlib
 import threading
 from collections.abc import Container, Iterable
+from itertools import chain
 
 from isal import isal_zlib
 
 from driftrecall.models.persistence import chunking
+from driftrecall.models.stream import Stream
 from driftrecall.topics.storage.cache import Cache
 
 DIGEST_BYTES = 16
@@ -75,6 +77,12 @@ class Chunks:
                 self.doomed.update(some)
                 return False
             return bool(self.doomed)
+
+
+def stored_size(stream: Stream) -> int:
+    """About its bytes in a checkpoint. Unlike a dump, this never holds all its waiting records."""
+    pages = map(stream.shelf.get, split(stream.shelved))
+    return sum(len(isal_zlib.compress(each)) for each in chain(stream.dump_in_pieces(), pages))
 
 
 def split(digests: bytes) -> list[bytes]:
