@@ -35,13 +35,14 @@ def median_cost(broker, contender, records, streams=1, workers=1):
 def cost(broker, data):
     for name, records in data.items():
         # A shared machine's speed drifts, so each close ratio is of two runs in a row.
-        bare, ours, many, glue = (
-            median_cost(broker, contender, records, streams).cpu
-            for contender, streams in (("bare", 1), ("worker", 1), ("worker", 1000), ("glue", 1))
+        turns = ("direct", 1), ("bare", 1), ("worker", 1), ("worker", 1000), ("glue", 1)
+        direct, bare, ours, many, glue = (
+            median_cost(broker, contender, records, streams).cpu for contender, streams in turns
         )
         print(f"{name}: the worker takes {ours * 1e6:.1f} µs of CPU a record")
         print(f"  Faust with River takes {glue * 1e6:.0f} µs, {glue / ours:.0f}x as much")
         print(f"  {ours / bare:.1f}x the bare loop's {bare * 1e6:.1f} µs")
+        print(f"  the library in that loop, with no journal: {direct / bare:.1f}x the bare loop")
         print(f"  1,000 interleaved streams: {many * 1e6:.1f} µs, {many / ours:.1f}x one stream")
 
 

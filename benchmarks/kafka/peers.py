@@ -1,16 +1,19 @@
 """What the worker is measured against. Each reads PREFIX.records and writes PREFIX.predictions.
 
-python -m benchmarks.kafka.peers bare|echo|glue BROKER PREFIX
+python -m benchmarks.kafka.peers bare|direct|echo|glue BROKER PREFIX
 """
 
+import gc
 import sys
 import threading
 
+import msgspec
 import orjson
 
 from driftrecall.topics.connection import Connection
 
 PROMPT = {"fetch.wait.max.ms": 100, "fetch.queue.backoff.ms": 10, "fetch.error.backoff.ms": 50}
+UNCHECKED = {"delivery.report.only.error": True, "queue.buffering.max.messages": 1_000_000}
 
 
 def batches(consumer, topic):
@@ -23,14 +26,31 @@ def batches(consumer, topic):
 def bare(broker, prefix):
     """Consumes, parses and produces each message once, with no transaction."""
     connection, output = Connection(broker), f"{prefix}.predictions"
-    producer = connection.producer(
-        {"delivery.report.only.error": True, "queue.buffering.max.messages": 1_000_000}
-    )
+    producer = connection.producer(UNCHECKED)
     decode, produce = orjson.loads, producer.produce
     for messages in batches(connection.consumer(prefix, PROMPT), f"{prefix}.records"):
         for message in messages:
             value = message.value()
             produce(output, value, decode(value)["stream"])
+        producer.poll(0)
+
+
+def direct(broker, prefix):
+    """The bare loop with one stream in it: the least that a worker could cost."""
+    from driftrecall.models.stream import Stream
+    from driftrecall.models.stream.planner import MESSAGES_PER_PLAN
+    from driftrecall.topics.wire.decoding import USUAL
+
+    connection, output = Connection(broker), f"{prefix}.predictions"
+    producer = connection.producer(UNCHECKED | {"linger.ms": 100})
+    decode, encode, stream = USUAL["record"], msgspec.json.Encoder().encode, Stream()
+    gc.freeze()
+    gc.set_threshold(200_000)
+    for messages in batches(connection.consumer(prefix, PROMPT), f"{prefix}.records"):
+        for first in range(0, len(messages), MESSAGES_PER_PLAN):
+            records = [decode(each.value()) for each in messages[first : first + MESSAGES_PER_PLAN]]
+            for value in map(encode, stream.process(records).predictions):
+                producer.produce(output, value, b"stream-0")
         producer.poll(0)
 
 
@@ -88,4 +108,4 @@ def glue(broker, prefix):
 
 
 if __name__ == "__main__":
-    {"bare": bare, "echo": echo, "glue": glue}[sys.argv[1]](*sys.argv[2:])
+    {"bare": bare, "direct": direct, "echo": echo, "glue": glue}[sys.argv[1]](*sys.argv[2:])
