@@ -135,6 +135,15 @@ def test_no_flipped_bit_in_the_header_or_the_schema_outlasts_a_second_opening(pa
             assert use() == (path, True, True, True), (at, bit)
 
 
+def test_a_file_of_another_layout_is_replaced_before_it_is_relied_on(path):
+    topic = Topic().checkpoint(range(30))
+    topic.fetch(path)
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("ALTER TABLE items DROP COLUMN checksum")
+    assert topic.fetch(path) > 30
+    assert topic.fetch(path) == 2
+
+
 def test_a_read_only_file_that_cannot_be_replaced_gives_way_to_a_temporary_one(path, monkeypatch):
     Cache(path).close()
     # Permissions do not stop root.
