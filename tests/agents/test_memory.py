@@ -16,9 +16,13 @@ import psutil
 import pytest
 
 from driftrecall.agents.runtime import memory
+from driftrecall.agents.runtime.checkpointing import CheckpointWriter
+from driftrecall.agents.runtime.journal_partition import JournalPartition
 from driftrecall.cli.options import ByteSize
 from driftrecall.models.messages import Label, Record
 from driftrecall.models.stream import Stream
+from driftrecall.topics.storage.checkpoints import Checkpoint
+from driftrecall.topics.storage.progress import Progress
 from driftrecall.topics.storage.shard import Shard
 from tests.agents.configs import worker_config
 from tests.deployments import eventually
@@ -114,6 +118,21 @@ def test_a_restart_reads_only_what_is_new_and_a_deleted_stream_leaves_the_cache(
     since = [each.key() for each in deployment.raw("state") if each.offset() >= bookmark]
     assert {b"manifest", b"progress"} <= set(since)
     assert len(since) < 7
+
+
+def test_streams_that_come_and_go_between_checkpoints_do_not_fill_the_cache():
+    shard, counts = Shard({}), []
+    writer = CheckpointWriter([], shard.chunks)
+    partition = JournalPartition(("journal", 0), shard, writer, Checkpoint(), Progress(0), False)
+    for number in range(800):
+        record = Record(stream=STREAMS[number % 8], text="a", label="x")
+        shard.process([batch([record], max_streams=8)])
+        shard.put_away_next()
+        partition.sweep()
+        shard.chunks.erase_some()
+        counts.append(len(shard.chunks.cache.sizes()))
+    assert max(counts) < 300
+    assert [each.counters.records for each in shard.streams.values()] == [100] * 8
 
 
 def test_the_longest_idle_streams_go_first_and_more_go_as_the_process_grows(monkeypatch):

@@ -81,6 +81,13 @@ class Partition:
     def put_away(self):
         if self.shard.in_memory:
             self.shard.put_away_next()
+            if not (self.cut or self.unsent):
+                self.sweep()
+
+    def sweep(self):
+        self.shard.chunks.sweep(self.latest().uses, self.shard.held_chunks())
+        while self.shard.chunks.erase_some():
+            pass
 
     def admit(self):
         if (offset := self.shard.head) < len(self.journal):
@@ -117,9 +124,7 @@ class Partition:
                 self.trimmed = self.latest().offset
                 self.shard.forget_faults(self.trimmed)
         elif not self.cut:
-            self.shard.chunks.sweep(self.latest().uses, self.shard.held_chunks())
-            while self.shard.chunks.erase_some():
-                pass
+            self.sweep()
             self.cut = self.shard.cut()
         elif not self.cut.missing:
             self.cut, self.unsent = None, written(self.cut, self.latest())

@@ -12,7 +12,6 @@ from driftrecall.agents.runtime.outbox import Outbox
 from driftrecall.models.stream import Stream
 from driftrecall.topics.reading import Place
 from driftrecall.topics.storage.checkpoints import PROGRESS, Checkpoint, KeyValue
-from driftrecall.topics.storage.checkpoints_1 import Manifest1
 from driftrecall.topics.storage.journal import Batch, decode_entry, message_sizes
 from driftrecall.topics.storage.progress import Progress, encode_progress
 from driftrecall.topics.storage.shard import Shard
@@ -129,14 +128,15 @@ class JournalPartition:
         return Parcel(nothing, state, progress, True, completed)
 
     def sweep(self) -> None:
-        """Dooms the chunks that nothing needs, once after each checkpoint.
+        """Dooms the chunks that nothing needs, after each checkpoint and as they pile up.
 
         It waits for a draft or a rebuild to end, since their chunks are listed nowhere. Nor are
         those of version 1.
         """
         checkpoint, shard = self.checkpoint, self.shard
-        due = self.swept != checkpoint.offset and not isinstance(checkpoint.manifest, Manifest1)
-        if due and self.writer.idle and not (self.unconfirmed or shard.failed):
+        due = self.swept != checkpoint.offset or shard.chunks.is_littered
+        unlisted = self.unconfirmed or shard.failed or checkpoint.unconverted
+        if due and self.writer.idle and not unlisted:
             shard.chunks.sweep(checkpoint.uses, shard.held_chunks())
             self.swept = checkpoint.offset
 

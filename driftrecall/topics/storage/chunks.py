@@ -17,6 +17,7 @@ from driftrecall.topics.storage.cache import Cache
 
 DIGEST_BYTES = 16
 _ERASED_AT_ONCE = 64
+_WORTH_A_SWEEP = 256  # Chunks.
 
 
 class Chunks:
@@ -24,7 +25,13 @@ class Chunks:
         self.cache = cache or Cache()
         self.doomed: set[bytes] = set()  # Nothing needs them, and they are yet to be erased.
         self._loose: set[bytes] = set()  # The checkpoint may not need them.
+        self._kept = 0  # Of the loose ones, by the last sweep.
         self._lock = threading.Lock()
+
+    @property
+    def is_littered(self) -> bool:
+        """Whether to sweep. The more a sweep has to go through, the more must have come since."""
+        return len(self._loose) > self._kept * 3 // 2 + _WORTH_A_SWEEP
 
     def put(self, content: bytes) -> bytes:
         """Returns its chunks' digests, end to end."""
@@ -68,6 +75,7 @@ class Chunks:
             loose = {digest for digest in self._loose if digest not in checkpointed}
             self._loose = loose.intersection(split(b"".join(held)))
             self.doomed |= loose - self._loose
+            self._kept = len(self._loose)
 
     def erase_some(self) -> bool:
         """Of the doomed. Returns whether to go on."""
