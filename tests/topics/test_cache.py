@@ -1,5 +1,6 @@
 """A partition's cache, against a state topic that is a plain list."""
 
+import gc
 import os
 import random
 import sqlite3
@@ -215,6 +216,20 @@ def test_what_is_erased_leaves_no_trace_in_the_folder(path):
     # zlib leaves random bytes as they are, but a page of the file may end amid them.
     found = [content[50:70] in stored or content[-70:-50] in stored for content in contents]
     assert found == [True, True, False, False] * 100
+
+
+def test_writes_of_many_lengths_leave_few_statements_to_hold_their_values(path):
+    def statements():
+        return sum(repr(type(each)) == "<class 'sqlite3.Statement'>" for each in gc.get_objects())
+
+    gc.collect()
+    before = statements()
+    with closing(Cache(path)) as cache:
+        for rows in range(1, 40):
+            for row in range(rows):
+                cache.put(bytes([rows, row]), b"value")
+            assert cache.flush()
+        assert 0 < statements() - before <= 4
 
 
 def test_a_file_has_one_owner_and_goes_once_it_has_long_had_none(path):

@@ -34,6 +34,7 @@ _SETUP = """
 """
 _UNWRITTEN_BYTES = 2**19
 _ROWS = 256  # In one statement. Each statement gives up the GIL, and must wait to get it back.
+_KEPT_STATEMENTS = 4  # Each holds a copy of its last values. The usual 128 come to 70 MB.
 _LOCK_SECONDS = 0.3
 _RETRY_SECONDS = 5
 # The last means that a statement does not fit the schema.
@@ -183,7 +184,11 @@ class Cache:
             with suppress(FileExistsError):
                 self.path.touch(0o600, exist_ok=False)
         self._database = sqlite3.connect(
-            self.path or "", _LOCK_SECONDS, isolation_level=None, check_same_thread=False
+            self.path or "",
+            _LOCK_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=_KEPT_STATEMENTS,
         )
         self._close = weakref.finalize(self, self._database.close)
         self._close.atexit = False  # A daemon thread may be amid a statement.
